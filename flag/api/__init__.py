@@ -1,0 +1,1 @@
+"""The public verbs: each reads, computes, and returns a result."""

@@ -1,0 +1,215 @@
+"""``assign``: draw a synthetic group for every user or item of a log."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from flag.api.delivery import Delivery, written_facts
+from flag.api.feasibility import Check, Expectation, assess, for_request
+from flag.api.label_table import Draw, LabelTable
+from flag.api.parameters import Groups, Request
+from flag.api.results import UNLISTED, Result, log_arguments
+from flag.data.frames import Frame, like
+from flag.data.labelled import LabelledLog, require_new_column
+from flag.data.logs import Log
+from flag.data.outputs import Outputs
+from flag.data.places import PathLike
+from flag.data.profiles import Reading, count_profiles
+from flag.data.sources import Source, is_path
+from flag.errors import InfeasibleError, UsageError
+from flag.labelling.draws import with_whole_sizes
+from flag.labelling.hashing import MAX_SEED
+from flag.labelling.model import require_name
+from flag.options import COLUMN, DRAWS, SEED, LogOptions, require_whole
+from flag.reports.summary import Block, Facts, Finding, Grid
+from flag.wording import counted, number
+
+DRAW_LIMIT = 10_000
+_SHARED_SEED = (
+    "Attributes drawn with the same seed overlap as far as they can. For independent attributes, "
+    "give each its own --seed."
+)
+
+
+@dataclass(frozen=True)
+class Drawn(Expectation):
+    """One group as it was drawn, beside what was expected of it."""
+
+    size: int
+    interactions: int
+    mean_profile_size: float | None
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Assignment(Result):
+    """Drawn labels. ``groups`` and the labelled log are those of the first draw."""
+
+    population: int
+    seed: int
+    alpha: float | None
+    alpha_fitted: bool
+    beta: float
+    beta_max: float
+    exponent: float | None
+    exact: bool
+    column: str
+    groups: dict[str, Drawn]
+    draws: list[Draw]
+    rows: int
+    unlabelled_rows: int
+    files: dict[str, str]
+    notes: list[str]
+    reading: Reading
+    check: Check = field(metadata=UNLISTED)
+    _labels: Callable[[], Frame] = field(metadata=UNLISTED)
+    _labelled: LabelledLog = field(metadata=UNLISTED)
+
+    @cached_property
+    def labels(self) -> Frame:
+        """One row a user or item: id, profile size, group, and each group's probability."""
+        return self._labels()
+
+    @cached_property
+    def log(self) -> Frame:
+        """The log with its label column. A file is read again to give it."""
+        return self._labelled.collect()
+
+    def summary(self) -> list[Block]:
+        facts = self.check.facts()
+        if self.unlabelled_rows:
+            facts.append(
+                ("Unlabelled", f"{counted(self.unlabelled_rows, 'row')}, kept with an empty label")
+            )
+        if len(self.draws) > 1:
+            last = self.draws[-1]
+            facts.append(
+                (
+                    "Draws",
+                    f"{len(self.draws):,}, up to seed {last.seed} in {last.column}; "
+                    "the log and this table have the first",
+                )
+            )
+        rows = [
+            (
+                name,
+                number(group.alpha),
+                number(group.beta),
+                f"{group.expected_size:,.1f}",
+                number(group.size_sd, 3),
+                f"{group.size:,}",
+                number(group.mean_profile_size),
+            )
+            for name, group in self.groups.items()
+        ]
+        exact = " and exact sizes" * self.exact
+        who = counted(self.population, self.reading.side)
+        return [
+            Finding(f"Gave {who} synthetic groups, with seed {self.seed}{exact}."),
+            Facts(facts),
+            Grid(("Group", "alpha", "beta", "Expected", "SD", "Drawn", "Mean profile"), rows),
+            *self.notes,
+            Facts(written_facts(self.files)) if self.files else "",
+        ]
+
+
+def assign(
+    log: Source,
+    *,
+    alpha: float | None = None,
+    beta: float | None = None,
+    group: Groups | None = None,
+    parameters: Any = None,
+    seed: int = SEED,
+    exact: bool = False,
+    draws: int = DRAWS,
+    column: str = COLUMN,
+    output: PathLike | None = None,
+    labels: PathLike | None = None,
+    **options: Unpack[LogOptions],
+) -> Assignment:
+    """Label the users (or with ``side="item"`` the items) of a log with FLAG.
+
+    A profile of size j joins B with probability proportional to ``j ** -alpha``, scaled so that B
+    is expected to hold the share ``beta``; A takes the rest. Without ``alpha``, the log's fitted
+    exponent is used. For more groups give ``group=["B:0.5:0.2", "C:-0.3:0.25"]``, or as
+    ``parameters`` a result of :func:`flag.calibrate` or the file that it saved.
+
+    ``exact`` fixes each group's size at ``round(beta * population)``. ``draws`` makes that many
+    labellings, with the seeds from ``seed`` up. ``output`` and ``labels`` name files for the
+    labelled log and for the labels; the result has both as frames in any case.
+
+    Raises :class:`flag.InfeasibleError`, and writes nothing, if a probability would exceed 1.
+    """
+    request = Request.of(alpha, beta, group, parameters)
+    require_whole("--draws", draws, 1, DRAW_LIMIT)
+    require_whole("--seed", seed, 0, MAX_SEED - draws + 1)
+    require_name("column", column)
+    if column in ("user_id", "item_id", "profile_size") or column.startswith("p_"):
+        raise UsageError(
+            f"the labels file keeps the name {column!r} for itself. Choose another --column."
+        )
+    if draws > 1 and output is not None and labels is None:
+        raise UsageError("the draws are columns of the labels file. Give --labels with --draws.")
+    options = for_request(options, request)
+    opened = Log(log, options)
+    require_new_column(opened, column)
+
+    with Outputs([*opened.dataset.files, parameters]) as outputs:
+        delivery = Delivery(outputs, opened, output, labels)
+        profiles = count_profiles(opened)
+        model, exponent = request.model(profiles.histogram)
+        arguments = log_arguments(log, options)
+        check = assess(model, exponent, request, profiles.reading, arguments)
+        if exact and check.feasible:
+            model = with_whole_sizes(model)
+            check = assess(model, exponent, request, profiles.reading, arguments)
+        if check.problem:
+            rounded = " (--exact rounds each share to whole members.)" * exact
+            raise InfeasibleError(check.problem + rounded)
+
+        table = LabelTable(profiles, model, column, range(seed, seed + draws), exact)
+        labelled = LabelledLog(profiles, column, model.names, table.keys, table.codes[column])
+        result = Assignment(
+            population=check.population,
+            seed=seed,
+            alpha=check.alpha,
+            alpha_fitted=check.alpha_fitted,
+            beta=check.beta,
+            beta_max=check.beta_max,
+            exponent=exponent,
+            exact=exact,
+            column=column,
+            groups=_describe_groups(table, check, exact),
+            draws=table.draws,
+            rows=profiles.reading.rows_kept,
+            unlabelled_rows=labelled.unlabelled_rows,
+            files=delivery.files,
+            notes=check.notes + [_SHARED_SEED] * (column != COLUMN),
+            reading=profiles.reading,
+            check=check,
+            _labels=lambda: like(pl.concat(table.frames()), log),
+            _labelled=labelled,
+        )
+        delivery.write(labelled, table.frames())
+        delivery.record("assign", result.to_dict(), synthetic=True)
+    if not is_path(log):
+        result.log  # noqa: B018 (made now, in case the caller changes the frame later)
+    return result
+
+
+def _describe_groups(table: LabelTable, check: Check, exact: bool) -> dict[str, Drawn]:
+    first = table.draws[0]
+    totals = np.bincount(table.codes[first.column], table.sizes, minlength=len(first.sizes))
+    return {
+        name: Drawn(
+            **vars(check.groups[name]) | ({"size_sd": 0.0} if exact else {}),
+            size=size,
+            interactions=int(total),
+            mean_profile_size=float(total / size) if size else None,
+        )
+        for (name, size), total in zip(first.sizes.items(), totals, strict=True)
+    }

@@ -1,0 +1,122 @@
+"""``attach``: put saved labels on any log, by id."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Unpack
+
+import numpy as np
+
+from flag.api.delivery import Delivery, written_facts
+from flag.api.results import UNLISTED, Result, reading_facts
+from flag.data.frames import Frame
+from flag.data.ids import EMPTY, natural_order
+from flag.data.labelled import LabelledLog, require_new_column
+from flag.data.labels import read_labels
+from flag.data.logs import Log
+from flag.data.outputs import Outputs
+from flag.data.places import PathLike
+from flag.data.profiles import Reading, count_profiles
+from flag.data.sources import Source, is_path
+from flag.data.tables import UNLABELLED
+from flag.options import LogOptions
+from flag.reports.summary import Block, Facts, Finding, Grid
+from flag.wording import counted, listed
+
+
+@dataclass(frozen=True)
+class Presence:
+    """How many of a group's members, and of their rows, are in this log."""
+
+    size: int
+    rows: int
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Attachment(Result):
+    """A log with saved labels. A row whose id has none stays, with an empty label."""
+
+    rows: int
+    unlabelled_rows: int
+    unlabelled_ids: int
+    unlabelled_examples: list[str]
+    column: str
+    labels_name: str
+    groups: dict[str, Presence]
+    files: dict[str, str]
+    reading: Reading
+    _labelled: LabelledLog = field(metadata=UNLISTED)
+
+    @cached_property
+    def log(self) -> Frame:
+        """The log with its label column. A file is read again to give it."""
+        return self._labelled.collect()
+
+    def summary(self) -> list[Block]:
+        side = self.reading.side
+        facts = [*reading_facts(self.reading), ("Labels", f"{self.column} of {self.labels_name}")]
+        if self.unlabelled_ids:
+            who = (
+                f"{counted(self.unlabelled_ids, side)}, such as {listed(self.unlabelled_examples)}"
+            )
+            facts.append(("Not in labels", who))
+        rest = f" The other {self.unlabelled_rows:,} have an empty label." * bool(
+            self.unlabelled_rows
+        )
+        rows = [(name, f"{group.size:,}", f"{group.rows:,}") for name, group in self.groups.items()]
+        return [
+            Finding(f"Labelled {labelled:,} of {counted(self.rows, 'row')}.{rest}"),
+            Facts(facts),
+            Grid(("Group", f"{side.title()}s", "Rows"), rows),
+            Facts(written_facts(self.files)) if self.files else "",
+        ]
+
+
+def attach(
+    log: Source,
+    *,
+    labels: Source,
+    column: str | None = None,
+    output: PathLike | None = None,
+    **options: Unpack[LogOptions],
+) -> Attachment:
+    """Put saved labels on a log, so that train and test data share them.
+
+    ``labels`` is a labels file, a frame like one, or the result of :func:`flag.assign`. Its id
+    column tells whether users or items are labelled, and ``column`` picks among its attributes or
+    draws. Raises :class:`flag.DataError` if no id of the log has a label.
+    """
+    saved = read_labels(labels, column, options.get("side"))
+    opened = Log(log, {**options, "side": saved.side})
+    require_new_column(opened, saved.column)
+    with Outputs([*opened.dataset.files, labels]) as outputs:
+        delivery = Delivery(outputs, opened, output)
+        profiles = count_profiles(opened)
+        keys = opened.vocabulary.encode(saved.ids)
+        labelled = LabelledLog(profiles, saved.column, saved.names, keys, saved.codes)
+        present = np.flatnonzero(profiles.rows)
+        codes = labelled.codes_by_key[present]
+        strangers = opened.vocabulary.decode(present[(codes == UNLABELLED) & (present != EMPTY)])
+        examples = strangers.gather(natural_order(strangers)[:3])
+        if (codes == UNLABELLED).all():
+            raise saved.no_match(opened.table.name, examples)
+        sizes, rows = (
+            np.bincount(codes + 1, weights, len(saved.names) + 1)[1:].astype(int).tolist()
+            for weights in (None, profiles.rows[present])
+        )
+        result = Attachment(
+            rows=profiles.reading.rows_kept,
+            unlabelled_rows=labelled.unlabelled_rows,
+            unlabelled_ids=len(strangers),
+            unlabelled_examples=examples.to_list(),
+            column=saved.column,
+            labels_name=saved.name,
+            groups=dict(zip(saved.names, map(Presence, sizes, rows), strict=True)),
+            files=delivery.files,
+            reading=profiles.reading,
+            _labelled=labelled,
+        )
+        delivery.write(labelled)
+        delivery.record("attach", result.to_dict(), synthetic=saved.synthetic)
+    if not is_path(log):
+        result.log  # noqa: B018 (made now, in case the caller changes the frame later)
+    return result

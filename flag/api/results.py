@@ -1,0 +1,88 @@
+"""What every result can do, and the parts that the summaries share."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from flag.data.frames import Frame, is_pandas
+from flag.data.profiles import Reading
+from flag.data.sources import Source, is_path
+from flag.reports.summary import Block, as_text
+from flag.wording import counted
+
+UNLISTED = {"unlisted": True}
+"""Marks a field that ``to_dict`` leaves out, such as a table with a row a user."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Result:
+    """A frozen result. Printing it gives the summary that the command prints."""
+
+    def summary(self) -> list[Block]:
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as ``--json`` prints it: None stands for undefined or unbounded."""
+        content: dict[str, Any] = plain(self)
+        return content
+
+    def __repr__(self) -> str:
+        return as_text(self.summary())
+
+
+def plain(value: Any) -> Any:
+    """A value in the types of JSON."""
+    if is_dataclass(value):
+        listed = (f.name for f in fields(value) if "unlisted" not in f.metadata)
+        return {name: plain(getattr(value, name)) for name in listed}
+    if isinstance(value, pl.DataFrame) or is_pandas(value):
+        return rows_of(value)
+    if isinstance(value, Mapping):
+        return {str(name): plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [plain(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def rows_of(table: Frame) -> list[dict[str, Any]]:
+    """The rows of a small table of either kind, with None for what is undefined."""
+    rows = table.to_dict("records") if is_pandas(table) else table.to_dicts()
+    return [plain(row) for row in rows]
+
+
+def reading_facts(reading: Reading) -> list[tuple[str, str]]:
+    """Which file and columns were used, and what became of the rows."""
+    facts = [("Log", f"{reading.name} ({reading.format}), {counted(reading.rows_read, 'row')}")]
+    columns = {"user": reading.user_column, "item": reading.item_column}
+    if used := [f"{side} {column!r}" for side, column in columns.items() if column]:
+        facts.append(("Columns", f"{', '.join(used)}; profile size is {reading.size_measure}"))
+    facts += [
+        ("Filter", f"{text} removed {counted(n, 'row')}") for text, n in reading.removed.items()
+    ]
+    if reading.empty_id_rows:
+        facts.append(("No id", f"{counted(reading.empty_id_rows, 'row')}, kept with no label"))
+    if reading.skipped_lines:
+        facts.append(("Skipped", counted(reading.skipped_lines, "empty or comment line")))
+    return facts + [("Note", note) for note in reading.notes]
+
+
+def log_arguments(log: Source, options: Mapping[str, Any]) -> list[str]:
+    """The words that make a command read this log in the same way."""
+    words = [os.fspath(log) if is_path(log) else "LOG"]
+    for name, value in options.items():
+        option = f"--{name.replace('_', '-')}"
+        if isinstance(value, bool):
+            words += [option] if value else ["--no-header"] if name == "header" else []
+        elif value is not None:
+            for item in value if isinstance(value, list | tuple) else [value]:
+                words += [option, str(item)]
+    return words

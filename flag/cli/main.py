@@ -1,0 +1,46 @@
+"""The ``flag`` command."""
+
+import signal
+import sys
+from typing import Any
+
+import click
+
+from flag import __version__
+from flag.cli import assign, attach, calibrate, check, fit, sweep
+from flag.errors import FlagError
+
+
+class _Commands(click.Group):
+    """Lists the commands in the order of use, and turns the package's errors into exit codes."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # Leave by an exception when killed, so that unfinished files are removed.
+        previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        try:
+            return super().invoke(ctx)
+        except FlagError as error:
+            from flag.reports.summary import printable
+
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            ctx.exit(error.exit_code)
+        finally:
+            signal.signal(signal.SIGTERM, previous)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[module.command for module in (fit, check, sweep, calibrate, assign, attach)],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="flag %(version)s")
+def main() -> None:
+    """Give an interaction log synthetic groups with FLAG, to test systems for fairness.
+
+    \b
+    Start with:
+      flag assign ratings.csv --alpha 0.23 --beta 0.34 -o labelled.csv --labels users.csv
+    """

@@ -1,0 +1,1 @@
+"""All file access: sources, dialects, data-set layouts, writers and exports."""

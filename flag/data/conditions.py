@@ -1,0 +1,117 @@
+"""``--where``: conditions on a column, such as ``rating>=4`` or ``genres=Comedy,Drama``."""
+
+import operator
+import re
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+from flag.data.ids import as_text
+from flag.errors import DataError, UsageError
+from flag.wording import listed
+
+MISSING = ("", "na", "n/a", "nan", "null", "#n/a")
+"""Cells, in lower case, that hold no value."""
+
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_DATE = r"\d{4}-\d\d(-\d\d([ T][\d:.]+)?)?"
+
+
+def members(cells: pl.Series, separator: str) -> pl.DataFrame:
+    """Each member of each cell as text, with its cell's row. A plain cell is a list of one."""
+    lists = cells if cells.dtype in (pl.List, pl.Array) else as_text(cells).str.split(separator)
+    frame = lists.to_frame("member").with_row_index("row").explode("member", empty_as_null=True)
+    return frame.with_columns(as_text(frame["member"]))
+
+
+def as_numbers(cells: pl.Series, purpose: str) -> pl.Series:
+    """Cells as floats, null where missing. A cell that is no number is an error."""
+    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+        return cells.cast(pl.Float64).fill_nan(None)
+    numbers = cells.cast(pl.String).cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count():
+        text = as_text(cells)
+        # 4,5 has a decimal comma. 4,500 could have a thousands mark instead, so it is refused.
+        pointed = text.str.replace(r"^([-+]?\d+),(\d{1,2}|\d{4,})$", "${1}.${2}")
+        numbers = pointed.cast(pl.Float64, strict=False)
+        wrong = text.filter(numbers.is_null() & ~text.str.to_lowercase().is_in(MISSING))
+        if len(wrong):
+            raise DataError(
+                f"{purpose} needs numbers, but column {cells.name!r} holds "
+                f"{listed(wrong.unique(maintain_order=True), 3)}. Write them like 1234.5."
+            )
+    return numbers.fill_nan(None)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A comparison of one column with a value."""
+
+    text: str
+    column: str
+    relation: str
+    value: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        match = re.fullmatch(r"\s*(.+?)\s*(!=|<=|>=|==|=|<|>)\s*(.*?)\s*", str(text), re.DOTALL)
+        if not match:
+            raise UsageError(
+                f"--where {text!r} is not a condition. Write COLUMN=VALUE, or use != < <= > >=, "
+                "in quotes so that the shell leaves < and > alone."
+            )
+        column, relation, value = match.groups()
+        if relation in _ORDERINGS and not re.fullmatch(f"{_NUMBER}|{_DATE}", value):
+            raise UsageError(f"--where {text!r} needs a number, or a date such as 2024-01-31.")
+        return cls(text, column, relation, value)
+
+    def test(self, cells: pl.Series, list_separator: str = "|") -> pl.Series:
+        """Which cells meet the condition. A missing cell is neither below nor above anything."""
+        if self.relation in _ORDERINGS:
+            return self._order(cells).fill_null(False)
+        equal: pl.Series
+        if cells.dtype.is_nested():
+            equal = self._equal(cells, list_separator)
+        else:
+            distinct = cells.unique()
+            matching = distinct.filter(self._equal(distinct, list_separator))
+            equal = cells.is_in(matching.implode(), nulls_equal=True)
+        return ~equal if self.relation == "!=" else equal
+
+    def _equal(self, cells: pl.Series, list_separator: str) -> pl.Series:
+        """A cell, or a member of it, equals the value, or one of its comma-separated parts."""
+        wanted = as_text(pl.Series([self.value, *self.value.split(",")]))
+        if cells.dtype == pl.Boolean:
+            wanted = wanted.str.to_lowercase().replace({"1": "true", "0": "false"})
+        parts = members(cells, list_separator)
+        matched = _number_spelling(parts["member"]).is_in(_number_spelling(wanted).implode())
+        equal: pl.Series = pl.int_range(len(cells), eager=True).is_in(
+            parts["row"].filter(matched).implode()
+        )
+        return equal if cells.dtype.is_nested() else equal | (as_text(cells) == wanted[0])
+
+    def _order(self, cells: pl.Series) -> pl.Series:
+        compare = _ORDERINGS[self.relation]
+        result: pl.Series
+        if re.fullmatch(_NUMBER, self.value):
+            result = compare(as_numbers(cells, f"--where {self.text!r}"), float(self.value))
+            return result
+        text = as_text(cells)
+        present = ~text.str.to_lowercase().is_in(MISSING)
+        if len(wrong := text.filter(present & ~text.str.contains(r"^\d{4}-\d\d-\d\d"))):
+            raise DataError(
+                f"--where {self.text!r} needs dates written like 2024-01-31, but column "
+                f"{cells.name!r} holds {listed(wrong, 2)}. Rewrite them, or compare with a number."
+            )
+        start = text.str.replace("T", " ", literal=True).str.head(len(self.value))
+        result = compare(start, self.value.replace("T", " "))
+        return result & present
+
+
+def _number_spelling(text: pl.Series) -> pl.Series:
+    """Make 4.50, 4,5 and 4.5e0 all 4.5. Whole numbers stay as they are, since 007 is not 7."""
+    fractional = text.str.contains(r"^[-+]?(\d*\.\d+([eE][-+]?\d+)?|\d+,\d{1,2})$")
+    numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    return as_text(numbers).zip_with(fractional, text)

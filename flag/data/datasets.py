@@ -1,0 +1,149 @@
+"""Known data sets: which file is the log, what its columns mean, and the tables beside it."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
+
+import polars as pl
+
+from flag.data import places
+from flag.data.frames import PolarsTable, table_of
+from flag.data.names import key, usual_columns
+from flag.data.places import Place
+from flag.data.sources import Source, innermost, is_path, only_table, open_place
+from flag.data.tables import Table
+from flag.options import ReadOptions, Side
+
+XING = "XING"
+MOVIELENS = "MovieLens"
+XING_TYPE = "interaction_type"
+XING_PASSIVE_TYPES = ("0", "5")
+"""Impressions and recruiter interest: not acts of the user."""
+
+# In a folder, the first of these that is present is the log.
+_LOGS = (
+    r"ratings\.dat",
+    r"u\.data",
+    r"ratings\.csv",
+    r"interactions\.csv",
+    r".*\.inter",
+    r"edges\.csv",
+    r"train\.txt",
+)
+_SIDE_FILES: dict[Side, str] = {
+    "user": r"users\.(dat|csv|tsv)|.*\.user",
+    "item": r"(movies|items)\.(dat|csv|tsv)|.*\.item",
+}
+_RATINGS = ["user_id", "item_id", "rating", "timestamp"]
+_MOVIELENS_LOG = r"ratings\.dat|u\.data|u[1-5ab]\.(base|test)|r[1-5ab]\.(train|test)"
+_MOVIELENS_TABLES = {
+    "users.dat": ("::", ["user_id", "gender", "age", "occupation", "zip"]),
+    "movies.dat": ("::", ["item_id", "title", "genres"]),
+    "u.user": ("|", ["user_id", "age", "gender", "occupation", "zip"]),
+    "u.item": ("|", ["item_id", "title", "release_date", "video_release_date", "url"]),
+}
+_XING_LISTS = ("jobroles", "edu_fieldofstudies", "title", "tags")
+_XING_FLAGS = ("wtcj", "premium", "is_payed", "active_during_test")
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A log, with the user and item tables that lie beside it."""
+
+    log: Table
+    family: str | None = None
+    place: Place | None = None
+    side_files: dict[Side, Place] = field(default_factory=dict)
+    encoding: str | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        """The inputs that no output may replace."""
+        own = self.family or (self.place and places.extension(self.place.name) == ".inter")
+        found = [self.place, *(self.side_files.values() if own else ())]
+        return [places.on_disk(place) for place in found if place is not None]
+
+    def side_table(self, side: Side) -> Table | None:
+        if (place := self.side_files.get(side)) is None:
+            return None
+        known = _MOVIELENS_TABLES.get(_plain_name(place)) if self.family == MOVIELENS else None
+        options = ReadOptions(separator=known and known[0], encoding=self.encoding)
+        table = open_place(place, options, ["id"])
+        if known and not table.named:
+            table.columns = (known[1] + table.columns[len(known[1]) :])[: len(table.columns)]
+            table.named = True
+            if _plain_name(place) == "u.item" and (names := _find(_folder(place), r"u\.genre")):
+                return _with_genres(table, names)
+        if self.family == XING:
+            table.list_separators = dict.fromkeys(_XING_LISTS, ",")
+        return table
+
+    def missing_values(self, column: str) -> tuple[str, ...]:
+        """What this data set's own tables write for an unknown value."""
+        return ("0",) if self.family == XING and key(column) not in map(key, _XING_FLAGS) else ()
+
+
+def id_column(table: Table, side: Side, like: str | None = None) -> str:
+    """The id column of a table with one row a user or item; ``like`` is its name in the log."""
+    usual = usual_columns(table.columns, side)
+    if like in table.columns:
+        return str(like)
+    if (plain := table.lookup("id")) and not (usual and key(usual[0]).endswith("id")):
+        return plain
+    return table.columns[0] if not table.named else table.usual_column(side, option="--id")
+
+
+def open_dataset(source: Source, options: ReadOptions, expected: Collection[str]) -> Dataset:
+    """Open a log, given as a file, a folder, an archive or an object in memory."""
+    if not is_path(source):
+        log = table_of(source)
+        return Dataset(log, _family(log, ""))
+    given = innermost(places.locate(source))
+    named = (_find(given, pattern) for pattern in _LOGS if given.is_dir())
+    place = next(filter(None, named), None) or only_table(given)
+    log = open_place(place, options, expected, log=True)
+    family = _family(log, _plain_name(place))
+    if family == MOVIELENS and not log.named:
+        log.columns, log.named = list(_RATINGS), True
+    stem = re.escape(_plain_name(place).split(".")[0])
+    side_files = {}
+    for side, pattern in _SIDE_FILES.items():
+        beside = _find(_folder(place), f"{stem}\\.{side}") or _find(_folder(place), pattern)
+        if beside is not None and str(beside) != str(place):
+            side_files[side] = beside
+    return Dataset(log, family, place, side_files, options.get("encoding"))
+
+
+def _family(log: Table, file_name: str) -> str | None:
+    if {"userid", "itemid", "interactiontype", "createdat"} <= set(map(key, log.columns)):
+        return XING
+    if log.named:
+        modern = file_name == "ratings.csv" and log.columns[:2] == ["userId", "movieId"]
+        return MOVIELENS if modern else None
+    return MOVIELENS if re.fullmatch(_MOVIELENS_LOG, file_name) and len(log.columns) == 4 else None
+
+
+def _plain_name(place: Place) -> str:
+    return place.name.lower().removesuffix(".gz")
+
+
+def _folder(place: Place) -> Place:
+    return cast("Place", place.parent)
+
+
+def _find(folder: Place, pattern: str) -> Place | None:
+    """The one file in a folder with such a name."""
+    found = [c for c in places.children(folder) if re.fullmatch(pattern, _plain_name(c))]
+    return found[0] if len(found) == 1 else None
+
+
+def _with_genres(items: Table, names_file: Place) -> Table:
+    """MovieLens 100K has a flag for each genre. Name them, and list them as the later sets do."""
+    listing = open_place(names_file, ReadOptions(separator="|", header=False))
+    names = listing.read(listing.columns[:1]).to_series().to_list()
+    frame = items.read(items.columns).rename(dict(zip(items.columns[5:], names, strict=False)))
+    flags = [pl.when(pl.col(name) == "1").then(pl.lit(name)) for name in frame.columns[5:]]
+    genres = pl.concat_str(flags, separator="|", ignore_nulls=True)
+    return PolarsTable(frame.with_columns(genres=genres), items.name, items.kind)

@@ -1,0 +1,98 @@
+"""Delimited text as a table, and adjacency lists as a table of one row an interaction."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from flag.data.blocks import Block, TextFile
+from flag.data.dialects import SEPARATORS, SPACES, Dialect, Marked
+from flag.data.names import RECBOLE_TYPE
+from flag.data.records import Records, is_regular, split_rows, tidy
+from flag.data.sniffing import Layout
+from flag.data.tables import Batch, Loaders, Table
+
+
+class DelimitedTable(Table):
+    """A file of separated cells."""
+
+    def __init__(self, file: TextFile, layout: Layout) -> None:
+        head, separator = layout.head, layout.dialect.separator
+        kind = f"{SEPARATORS.get(separator, repr(separator))}-separated"
+        kind += "" if file.encoding.startswith("utf-8") else f", {file.encoding}"
+        super().__init__(file.name, kind, head.columns, named=head.header is not None)
+        self.file = file
+        self.dialect = replace(layout.dialect, width=head.width)
+        self.notes = head.notes(layout.rows)
+        self.header = layout.lines[head.start - 1] if self.named else None
+        """The header as it is written."""
+        typed = dict(zip(self.columns, head.header or [], strict=False))
+        self.list_separators = {c: " " for c in typed if typed[c].endswith(":token_seq")}
+        self._typed = bool(typed) and all(map(RECBOLE_TYPE.search, typed.values()))
+        self._lines_above = sum(
+            line.count(file.newline[-1:]) + 1 for line in layout.lines[: head.start]
+        )
+        self._regular: set[int] = set()  # first lines of the blocks that need no second check
+
+    def header_with(self, column: str) -> bytes:
+        """The header line with one more name; nothing if the file has no header."""
+        if self.header is None:
+            return b""
+        name = self.dialect.quote(f"{column}:token" if self._typed else column)
+        return self.header + self.dialect.separator.encode() + name + self.dialect.newline
+
+    def loaders(self, columns: list[str], whole: bool) -> Loaders:
+        for block in self._blocks():
+            yield partial(self._load, block, columns, whole), block.done
+
+    def _blocks(self) -> Iterator[Block]:
+        for block in self.file.blocks(self.dialect.cut):
+            if (above := self._lines_above + 1 - block.line) > 0:
+                data = b"".join(block.data.split(self.file.newline[-1:], above)[above:])
+                block = Block(data, block.line + above, block.done)
+            yield block
+
+    def _load(self, block: Block, columns: list[str], whole: bool) -> Batch:
+        marked, skipped, width = self.dialect.mark(block.data), 0, len(self.columns)
+        if block.line in self._regular or is_regular(marked, width):
+            if block.data:
+                self._regular.add(block.line)
+        else:
+            marked, skipped = tidy(marked, width, self.name, block.line)
+        records = Records(marked, self.dialect)
+        frame = records.cells(self.columns, self.columns if whole else columns)
+        return Batch(frame, frame if whole else None, records, skipped)
+
+
+class AdjacencyTable(Table):
+    """Lines of ``user item item ...``. A user with no items gives one row with no item."""
+
+    def __init__(self, file: TextFile, layout: Layout) -> None:
+        super().__init__(file.name, "adjacency list", ["user_id", "item_id"])
+        self.file = file
+        separator = layout.dialect.separator
+        self._reader = Dialect(SPACES if separator == "\t" else separator, file.newline)
+        self.dialect = Dialect(separator, file.newline)
+        self._header_lines = layout.head.start if layout.head.known else 0
+
+    def header_with(self, column: str) -> bytes:
+        return b""
+
+    def loaders(self, columns: list[str], whole: bool) -> Loaders:
+        for block in self.file.blocks():
+            yield partial(self._load, block), block.done
+
+    def _load(self, block: Block) -> Batch:
+        marked = self._reader.mark(block.data)
+        separator = marked.separator.decode()
+        lines = split_rows(marked).slice(self._header_lines if block.line == 1 else 0)
+        kept = lines.filter(~lines.str.contains(r"^(#|\s*$)")).str.strip_chars_end(separator)
+        cells = pl.col("line").str.split(separator)
+        frame = kept.to_frame("line").select(user_id=cells.list[0], item_id=cells.list.slice(1))
+        frame = frame.explode("item_id", empty_as_null=True)
+        pairs = (
+            frame["user_id"] + separator + frame["item_id"].fill_null('""') + marked.end.decode()
+        )
+        rows = Marked(pairs.str.join("").item().encode(), marked.separator, marked.end)
+        return Batch(frame, frame, Records(rows, self.dialect), len(lines) - len(kept))

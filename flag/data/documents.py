@@ -1,0 +1,42 @@
+"""The versioned JSON files that users keep: run records and calibrated parameters."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from flag import __version__
+from flag.data.outputs import Outputs
+from flag.data.places import PathLike, reading
+from flag.errors import DataError
+
+RUN_RECORD = "flag-run-record"
+PARAMETERS = "flag-parameters"
+VERSIONS = {RUN_RECORD: 1, PARAMETERS: 1}
+
+
+def record_path(target: PathLike) -> Path:
+    """Where the run record of an output goes."""
+    return Path(f"{Path(target)}.flag.json")
+
+
+def write_document(
+    outputs: Outputs, target: PathLike, kind: str, content: Mapping[str, Any]
+) -> None:
+    stamp = {"format": kind, "format_version": VERSIONS[kind], "flag_version": __version__}
+    with outputs.open(target) as file:
+        file.write(json.dumps({**stamp, **content}, indent=2, allow_nan=False).encode() + b"\n")
+
+
+def read_document(path: PathLike, kind: str) -> dict[str, Any]:
+    with reading(path):
+        data = Path(path).expanduser().read_bytes()
+    try:
+        content = json.loads(data)
+    except ValueError as error:
+        raise DataError(f"{path} is not JSON ({error}). Give the file that flag wrote.") from None
+    if not isinstance(content, dict) or content.get("format") != kind:
+        raise DataError(f"{path} is not a {kind} file. Give the file that flag wrote.")
+    if content.get("format_version") not in range(1, VERSIONS[kind] + 1):
+        raise DataError(f"{path} is in a newer format than flag {__version__} reads. Upgrade flag.")
+    return content

@@ -1,0 +1,120 @@
+"""JSON Lines as a table. A nested key is the column ``outer.inner``; a missing one is null."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import polars as pl
+from polars.exceptions import PolarsError
+
+from flag.data.blocks import Block, TextFile
+from flag.data.tables import REMOVED, Batch, Codes, Loaders, Table, leaves
+from flag.errors import DataError
+
+_HEAD_LINES = 1000
+
+
+@dataclass(frozen=True)
+class _Lines:
+    data: bytes
+    newline: str
+
+    def appended(self, column: str, names: Sequence[str], codes: Codes) -> bytes:
+        ends = [
+            f"{json.dumps(column)}:{json.dumps(name)}}}{self.newline}" for name in [*names, None]
+        ]
+        lines = pl.Series([self.data.decode()]).str.split("\n").explode().str.strip_chars()
+        kept = codes != REMOVED
+        opened = lines.filter(lines != "").filter(kept).str.head(-1)
+        comma = pl.Series([",", ""]).gather(opened.str.contains(r"^\{\s*$").cast(pl.UInt32))
+        text: str = (opened + comma + pl.Series(ends).gather(codes[kept])).str.join("").item()
+        return text.encode()
+
+
+class JsonLinesTable(Table):
+    """One object a line. Keys come from the first lines, or the whole file when that matters."""
+
+    def __init__(self, file: TextFile) -> None:
+        self.file = file
+        blocks = file.blocks()
+        self._schema = self._parse(next(blocks), infer_schema_length=_HEAD_LINES).schema
+        blocks.close()
+        super().__init__(file.name, "JSON Lines", list(leaves(self._schema)))
+
+    def header_with(self, column: str) -> bytes:
+        return b""
+
+    def all_columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.columns, *leaves(self._full_schema)]))
+
+    @cached_property
+    def _full_schema(self) -> pl.Schema:
+        frames = [self._parse(b, infer_schema_length=None).clear() for b in self.file.blocks()]
+        try:
+            return pl.concat(frames, how="diagonal_relaxed").schema
+        except PolarsError as error:
+            raise self._explain(Block(b"", 1, 0), error) from None
+
+    def loaders(self, columns: list[str], whole: bool) -> Loaders:
+        source = self._schema if set(columns) <= set(self.columns) else self._full_schema
+        schema = pl.Schema(_as_text(source, columns, ""))
+        full = self._full_schema if whole else None
+        values = [leaves(schema)[column] for column in columns]
+
+        def load(block: Block) -> Batch:
+            frame = self._parse(block, schema=schema).select(values)
+            rows = self._parse(block, schema=full) if whole else None
+            return Batch(frame, rows, _Lines(self._data(block), self.file.newline.decode()))
+
+        for block in self.file.blocks():
+            yield partial(load, block), block.done
+
+    def _data(self, block: Block) -> bytes:
+        return block.data.replace(b"\r", b"\n") if self.file.newline == b"\r" else block.data
+
+    def _parse(self, block: Block, **options: Any) -> pl.DataFrame:
+        if block.data.isspace():
+            return pl.DataFrame(schema=options.get("schema"))
+        try:
+            return pl.read_ndjson(self._data(block), **options)
+        except PolarsError as error:
+            raise self._explain(block, error) from None
+
+    def _explain(self, block: Block, error: Exception) -> DataError:
+        """Find the line that Polars refused, which its own message does not name."""
+
+        def refuse(constant: str) -> None:
+            raise ValueError(f"{constant} is not JSON; write null")
+
+        for number, line in enumerate(self._data(block).split(b"\n"), block.line):
+            try:
+                if line.strip() and not isinstance(json.loads(line, parse_constant=refuse), dict):
+                    raise ValueError("it is an array or a bare value")
+            except (ValueError, RecursionError) as cause:
+                return DataError(
+                    f"{self.file.name}, line {number:,} is not one JSON object "
+                    f"({getattr(cause, 'msg', cause)}). JSON Lines has one whole object a line, "
+                    "with no enclosing array, trailing commas or comments."
+                )
+        reason = str(error).partition("\n")[0]
+        return DataError(
+            f"{self.file.name} cannot be read as a table ({reason}). Give each key one shape in "
+            "every line: an object, a list or a plain value."
+        )
+
+
+def _as_text(fields: Any, columns: list[str], prefix: str) -> dict[str, Any]:
+    """The schema of just these columns, as text, so that 7 and "7" both arrive."""
+    schema: dict[str, Any] = {}
+    for name, dtype in fields.items():
+        if isinstance(dtype, pl.Struct):
+            if inner := _as_text(dtype.to_schema(), columns, f"{prefix}{name}."):
+                schema[name] = pl.Struct(inner)
+        elif prefix + name in columns:
+            plain_list = isinstance(dtype, pl.List) and not dtype.inner.is_nested()
+            schema[name] = (
+                pl.List(pl.String) if plain_list else dtype if dtype.is_nested() else pl.String
+            )
+    return schema

@@ -1,0 +1,108 @@
+"""The second pass over a log: each row with its id's label."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from flag.data.frames import Frame, PandasTable, PolarsTable
+from flag.data.ids import Keys
+from flag.data.logs import Log
+from flag.data.names import key
+from flag.data.profiles import Profiles
+from flag.data.tables import REMOVED, UNLABELLED, Batch, Codes
+from flag.errors import DataError
+
+T = TypeVar("T")
+
+
+def require_new_column(log: Log, column: str) -> None:
+    if taken := [name for name in log.table.columns if key(name) == key(column)]:
+        raise DataError(
+            f"{log.table.name} already has a column {taken[0]!r}. Start from the unlabelled log, "
+            "or name the new attribute with --column."
+        )
+
+
+@dataclass(frozen=True)
+class LabelledLog:
+    """A counted log, and for each of ``keys`` its group as a position in ``names``."""
+
+    profiles: Profiles
+    column: str
+    names: Sequence[str]
+    keys: Keys
+    codes: Codes
+
+    @property
+    def log(self) -> Log:
+        return self.profiles.log
+
+    @cached_property
+    def codes_by_key(self) -> Codes:
+        codes = np.full(len(self.profiles.rows), UNLABELLED, dtype=np.int16)
+        present = self.keys < len(codes)
+        codes[self.keys[present]] = self.codes[present]
+        codes[self.profiles.excluded] = REMOVED
+        return codes
+
+    @property
+    def unlabelled_rows(self) -> int:
+        return int(self.profiles.rows[self.codes_by_key == UNLABELLED].sum())
+
+    def map(
+        self, work: Callable[[Batch, Codes], T], columns: Sequence[str] = (), *, whole: bool = False
+    ) -> Iterator[T]:
+        """Apply ``work`` to each batch and its rows' codes, which are REMOVED where filtered."""
+        log, by_key, rows = self.log, self.codes_by_key, 0
+        changed = DataError(f"{log.table.name} changed while it was being read. Run this again.")
+
+        def label(batch: Batch) -> tuple[int, T]:
+            kept, _ = log.select(batch.frame)
+            ids = batch.frame[log.id_column]
+            keys = log.vocabulary.encode(ids if kept is None else ids.filter(kept))
+            if keys.max(initial=0) >= len(by_key):
+                raise changed
+            codes = by_key.take(keys)
+            if kept is not None:
+                passed, codes = codes, np.full(len(kept), REMOVED, dtype=np.int16)
+                codes[kept] = passed
+            return len(codes), work(batch, codes)
+
+        columns = [*log.selection_columns, *columns]
+        for count, result in log.table.map(columns, label, "Labelling", whole=whole):
+            rows += count
+            yield result
+        if rows != self.profiles.reading.rows_read:
+            raise changed
+
+    def with_labels(self, rows: pl.DataFrame | None, codes: Codes) -> pl.DataFrame:
+        """The rows that are kept, with the label as a last column of text."""
+        assert rows is not None
+        if self.column in rows.columns:
+            raise DataError(f"{self.log.table.name} already has a column {self.column!r}.")
+        if (codes == REMOVED).any():
+            rows, codes = rows.filter(codes != REMOVED), codes[codes != REMOVED]
+        return rows.with_columns(pl.Series(self.column, [*self.names, None]).gather(codes))
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        return self.map(lambda batch, codes: self.with_labels(batch.whole, codes), whole=True)
+
+    def collect(self) -> Frame:
+        """The labelled log in memory, as the kind of frame that it came as; Polars for a file."""
+        table = self.log.table
+        if not isinstance(table, PandasTable | PolarsTable) or isinstance(table.rows, pl.LazyFrame):
+            frame = pl.concat(self.frames())
+            return frame.lazy() if table.kind == "Polars" else frame
+        codes = np.concatenate(list(self.map(lambda _, codes: codes)))
+        if isinstance(table, PolarsTable):
+            return self.with_labels(table.rows, codes)
+        kept = codes != REMOVED
+        rows: Frame
+        rows, codes = (table.rows, codes) if kept.all() else (table.rows[kept], codes[kept])
+        labels = sys.modules["pandas"].Categorical.from_codes(codes, self.names, validate=False)
+        return rows.assign(**{self.column: labels})

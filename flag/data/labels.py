@@ -1,0 +1,104 @@
+"""Labels files: one row a user or item, with its group."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from flag.data.ids import as_text, canonical_ids
+from flag.data.names import key, usual_columns
+from flag.data.sources import Source, open_table
+from flag.data.tables import Codes, Table
+from flag.errors import DataError
+from flag.options import COLUMN, SIDES, Side
+from flag.wording import counted, listed
+
+GROUP_LIMIT = 1000
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Distinct ids in their canonical spelling, each with its group as a position in ``names``."""
+
+    name: str
+    side: Side
+    column: str
+    ids: pl.Series
+    names: list[str]
+    codes: Codes
+    profile_sizes: pl.Series | None
+    """Present in the files that ``assign`` writes."""
+    synthetic: bool
+    """Whether the file has the probabilities that ``assign`` writes."""
+
+    def no_match(self, table: str, ids: pl.Series) -> DataError:
+        """The error for a table that shares no id with these labels."""
+        return DataError(
+            f"no {self.side} of {table} is in {self.name}. The first has ids such as "
+            f"{listed(ids, 3)}; the labels have {listed(self.ids, 3)}. Check that both come from "
+            f"one data set, that --{self.side} is the right column, and that no leading zeros "
+            "were lost."
+        )
+
+
+def read_labels(source: Source, column: str | None = None, side: Side | None = None) -> Labels:
+    """Read a labels file, a frame like one, or the result of ``assign``.
+
+    An id may repeat if its label does too. A row with no id or no label is no label.
+    """
+    source = source.labels if hasattr(source, "to_dict") and hasattr(source, "reading") else source
+    table = open_table(source, expected=[column or COLUMN, "id"])
+    side, id_column = _find_ids(table, side)
+    column = _find_groups(table, column, id_column)
+    sizes = table.lookup("profile_size")
+    cells = table.read([id_column, column, *([sizes] if sizes else [])])
+    frame = pl.DataFrame({"id": canonical_ids(cells[id_column]), "group": as_text(cells[column])})
+    frame = frame.with_columns(size=cells[sizes] if sizes else None)
+    frame = frame.filter(pl.col("id") != "", pl.col("group") != "")
+    if frame.is_empty():
+        raise DataError(f"{table.name} holds no labels. Write them with `flag assign --labels`.")
+    if frame["id"].n_unique() < len(frame):
+        frame = frame.unique(["id", "group"], keep="first", maintain_order=True)
+        if len(torn := frame["id"].filter(frame["id"].is_duplicated()).unique(maintain_order=True)):
+            raise DataError(
+                f"{table.name} gives more than one {column} to {counted(len(torn), 'id')}, such "
+                f"as {listed(torn, 3)}. Keep one label for each."
+            )
+    names = frame["group"].unique().sort()
+    if len(names) > GROUP_LIMIT:
+        raise DataError(
+            f"column {column!r} of {table.name} has {len(names):,} values, and the limit is "
+            f"{GROUP_LIMIT:,} groups. Name the column of groups with --column."
+        )
+    codes = frame["group"].cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int16)
+    synthetic = key(column) == key(COLUMN) or any(table.lookup(f"p_{n}") for n in names.head(2))
+    profile_sizes = frame["size"].cast(pl.Float64, strict=False) if sizes else None
+    return Labels(
+        table.name, side, column, frame["id"], names.to_list(), codes, profile_sizes, synthetic
+    )
+
+
+def _find_ids(table: Table, side: Side | None) -> tuple[Side, str]:
+    if not table.named:
+        return side or "user", table.columns[0]
+    sides = [s for s in SIDES if usual_columns(table.columns, s)]
+    if not sides and (plain := table.lookup("id")):
+        return side or "user", plain
+    if not sides or (side and side not in sides):
+        raise DataError(
+            f"{table.name} has no {side or 'user'}_id column: it has {listed(table.columns)}. "
+            "A labels file needs user_id or item_id, for the side that it labels."
+        )
+    side = side or sides[0]
+    return side, usual_columns(table.columns, side)[0]
+
+
+def _find_groups(table: Table, column: str | None, id_column: str) -> str:
+    """The named column; else flag_group; else the only one, or the one where assign puts it."""
+    if column is None:
+        rest = [c for c in table.columns if c != id_column]
+        if table.lookup(COLUMN) is None and len(rest) == 1:
+            return rest[0]
+        if table.lookup(COLUMN) is None and len(rest) > 1 and key(rest[0]) == "profilesize":
+            return rest[1]
+    return table.column(column or COLUMN, "--column")

@@ -1,0 +1,207 @@
+"""A log as the user asked for it: its id columns, its filters, and which rows count."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from flag.data.conditions import Condition
+from flag.data.datasets import XING, XING_PASSIVE_TYPES, XING_TYPE, Dataset, id_column, open_dataset
+from flag.data.delimited import AdjacencyTable
+from flag.data.ids import EMPTY, Keys, Vocabulary
+from flag.data.sources import Source
+from flag.data.tables import Table
+from flag.errors import DataError, UsageError
+from flag.options import SIDES, LogOptions, Side, require_choice, require_whole
+from flag.wording import counted, listed
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    """One ``--where``: the column of the log that it reads, and which of its cells pass."""
+
+    text: str
+    column: str
+    test: Callable[[pl.Series], Mask]
+
+
+class Log:
+    """An open log. ``side`` is what gets counted and labelled; its ids share ``vocabulary``."""
+
+    def __init__(self, source: Source | Dataset, options: LogOptions) -> None:
+        _check(options)
+        self.options = options
+        self.side: Side = options.get("side") or "user"
+        self.distinct = options.get("distinct", False)
+        self.undirected = options.get("undirected", False)
+        where = options.get("where") or []
+        conditions = [Condition.parse(w) for w in ([where] if isinstance(where, str) else where)]
+        named = [options.get("user"), options.get("item"), *(c.column for c in conditions)]
+        if not isinstance(source, Dataset):
+            source = open_dataset(source, options, [n for n in named if isinstance(n, str)])
+        self.dataset: Dataset = source
+        self.table = self.dataset.log
+        self.notes = list(self.table.notes)
+        if not self.table.named:
+            self._name_columns()
+        self.vocabulary = Vocabulary()
+        self._side_matches: dict[Side, Mask] = {}
+        self.filters = [self._compile(condition) for condition in conditions]
+
+    def column(self, side: Side) -> str:
+        """The log's column of user ids or of item ids."""
+        wanted = self.options.get("user") if side == "user" else self.options.get("item")
+        return self.table.usual_column(side, wanted)
+
+    @cached_property
+    def id_column(self) -> str:
+        return self.column(self.side)
+
+    @cached_property
+    def other_column(self) -> str | None:
+        """The column of the other side, if it is needed or plain to see."""
+        other: Side = "item" if self.side == "user" else "user"
+        try:
+            column = self.column(other)
+        except DataError:
+            if self.distinct or self.undirected or self.options.get(other) is not None:
+                raise
+            return None
+        if column == self.id_column and self.options.get(other) is not None:
+            raise UsageError(f"--user and --item are both column {column!r}. Give two columns.")
+        return None if column == self.id_column else column
+
+    @cached_property
+    def counting(self) -> RowFilter | None:
+        """Which rows are interactions, where not all are. The others stay in the log."""
+        if isinstance(self.table, AdjacencyTable):
+            return RowFilter("no item", "item_id", lambda c: c.is_not_null().to_numpy())
+        if self.dataset.family != XING:
+            return None
+        column = self.table.column(XING_TYPE, "--where")
+        if any(row_filter.column == column for row_filter in self.filters):
+            return None
+        active = Condition.parse(f"{XING_TYPE}!={','.join(XING_PASSIVE_TYPES)}")
+        reason = "impressions and recruiter interest; select types with --where to count them"
+        return RowFilter(reason, column, lambda cells: active.test(cells).to_numpy())
+
+    @property
+    def selection_columns(self) -> list[str]:
+        """The columns that ``select`` and the labelled side need."""
+        ends = [self.id_column, *([str(self.other_column)] if self.undirected else [])]
+        return [*ends, *(row_filter.column for row_filter in self.filters)]
+
+    def select(self, frame: pl.DataFrame) -> tuple[Mask | None, list[int]]:
+        """The rows that pass every ``--where`` (None for all), and how many each removed."""
+        if not self.filters:
+            return None, []
+        kept, removed = np.ones(len(frame), dtype=bool), []
+        for row_filter in self.filters:
+            passed = row_filter.test(frame[row_filter.column])
+            removed.append(int(np.count_nonzero(kept & ~passed)))
+            kept &= passed
+        return kept, removed
+
+    def _name_columns(self) -> None:
+        """With no header, ids are in the first two columns unless positions are given."""
+        table = self.table
+        if len(table.columns) < 2:
+            raise DataError(
+                f"{table.name} has only one column, and no header. If it holds a profile size a "
+                "line, give --input-format sizes; if its cells are separated, give --separator."
+            )
+        given = {side: self.options.get(side) for side in SIDES}
+        found = {
+            s: table.column(w, f"--{s}")
+            for s, w in given.items()
+            if w is not None and w != f"{s}_id"
+        }
+        free = (column for column in table.columns if column not in found.values())
+        positions = [table.columns.index(found.get(side) or next(free)) for side in SIDES]
+        if positions[0] == positions[1]:
+            raise UsageError("--user and --item are the same column. Give two columns.")
+        if len(found) < 2:
+            self.notes.append(
+                f"No header: column {positions[0] + 1} was taken as the user and column "
+                f"{positions[1] + 1} as the item. Give --user and --item to choose others."
+            )
+        for side, position in zip(SIDES, positions, strict=True):
+            table.columns[position] = f"{side}_id"
+        self.options = {**self.options, "user": "user_id", "item": "item_id"}
+
+    def _compile(self, condition: Condition) -> RowFilter:
+        """Find the condition's column in the log, or else in the user or item table."""
+        scope, _, scoped = condition.column.partition(".")
+        if own := self.table.lookup(condition.column):
+            separator = self.table.list_separators.get(own, "|")
+            return RowFilter(condition.text, own, lambda c: condition.test(c, separator).to_numpy())
+        tables = {s: t for s in SIDES if (t := self.dataset.side_table(s)) is not None}
+        found = {
+            side: column
+            for side, table in tables.items()
+            if (column := table.lookup(scoped if scope == side else condition.column))
+        }
+        if len(found) == 1:
+            ((side, column),) = found.items()
+            return self._side_filter(condition, side, tables[side], column)
+        if found:
+            raise DataError(
+                f"--where {condition.text!r} fits both the user table and the item table. "
+                f"Write user.{condition.text} or item.{condition.text}."
+            )
+        holders = [self.table, *tables.values()]
+        raise DataError(
+            f"--where {condition.text!r}: there is no column {condition.column!r}. "
+            + " ".join(f"{t.name} has {listed(t.all_columns())}." for t in holders)
+        )
+
+    def _side_filter(
+        self, condition: Condition, side: Side, table: Table, column: str
+    ) -> RowFilter:
+        """An id passes if one of its rows meets this and the earlier conditions on that table."""
+        ids = id_column(table, side, self.column(side))
+        frame = table.read([ids, column])
+        met = condition.test(frame[column], table.list_separators.get(column, "|")).to_numpy()
+        met = self._side_matches[side] = met & self._side_matches.get(side, True)
+        vocabulary = self.vocabulary if side == self.side else Vocabulary()
+        keys = vocabulary.encode(frame[ids])
+        passing = flags_at(keys[met])
+        passing[EMPTY] = False
+        if mixed := len(np.unique(keys[~met & passing.take(keys, mode="clip")])):
+            self.notes.append(
+                f"{table.name} repeats {counted(mixed, 'id')} with rows that disagree on "
+                f"{condition.text}; one matching row was enough."
+            )
+        return RowFilter(
+            condition.text,
+            self.column(side),
+            lambda cells: passing.take(vocabulary.encode(cells), mode="clip"),
+        )
+
+
+def flags_at(keys: Keys) -> Mask:
+    """True at the keys. It ends in False, so that a clipped look-up of any larger key is False."""
+    flags = np.zeros(int(keys.max(initial=0)) + 2, dtype=bool)
+    flags[keys] = True
+    return flags
+
+
+def _check(options: LogOptions) -> None:
+    if options.get("input_format") == "sizes":
+        raise UsageError("a file of sizes has no ids. Give a log; sizes suit fit, check and sweep.")
+    if unknown := set(options) - LogOptions.__optional_keys__:
+        raise UsageError(
+            f"unknown option {listed(sorted(unknown))}. "
+            f"The options for reading a log are {listed(sorted(LogOptions.__optional_keys__))}."
+        )
+    require_choice("--side", options.get("side"), SIDES)
+    least, most = options.get("min_size"), options.get("max_size")
+    if least is not None:
+        require_whole("--min-size", least, 0)
+    if most is not None:
+        require_whole("--max-size", most, least or 1)

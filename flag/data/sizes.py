@@ -1,0 +1,64 @@
+"""The histogram of profile sizes, from a log or from a file of sizes."""
+
+import numpy as np
+import polars as pl
+
+from flag.data.conditions import as_numbers
+from flag.data.logs import Log
+from flag.data.profiles import Reading, count_profiles, outside_limits, refuse_empty
+from flag.data.sources import Source, open_table
+from flag.errors import DataError, UsageError
+from flag.labelling.histogram import Histogram
+from flag.options import LogOptions
+from flag.wording import listed
+
+SIZE_LIMIT = 10**12
+
+
+def read_histogram(source: Source, options: LogOptions) -> tuple[Histogram, Reading]:
+    """The histogram of a log, or of a file of sizes."""
+    if options.get("input_format") != "sizes":
+        profiles = count_profiles(Log(source, options))
+        return profiles.histogram, profiles.reading
+    if unfit := [o for o in ("where", "distinct", "undirected", "item") if options.get(o)]:
+        raise UsageError(f"--{unfit[0]} needs a log, and --input-format sizes reads only counts.")
+    as_table = options.copy()
+    as_table["input_format"] = None
+    table = open_table(source, as_table, ["size", "count"])
+    if len(table.columns) != 1:
+        raise DataError(
+            f"--input-format sizes needs one count a line, but {table.name} has "
+            f"{len(table.columns)} columns. Leave the option out to read it as a log."
+        )
+    cells = table.read(table.columns).to_series()
+    numbers = as_numbers(cells, "--input-format sizes")
+    whole = (numbers.is_between(0, SIZE_LIMIT) & (numbers % 1 == 0)).fill_null(False)
+    if not whole.all():
+        raise DataError(
+            f"{table.name} holds {listed(cells.filter(~whole), 3)}. Each size must be a whole "
+            f"number from 0 to {SIZE_LIMIT:,}."
+        )
+    sizes = numbers.cast(pl.Int64).to_numpy()
+    outside = outside_limits(options, sizes)
+    removed = {option: int(mask.sum()) for option, mask in outside.items()}
+    kept = sizes[~np.any(list(outside.values()), axis=0)] if outside else sizes
+    zeros = int((kept == 0).sum())
+    notes = table.notes + [f"{zeros:,} of the sizes are 0, which is no profile."] * (zeros > 0)
+    side = options.get("side") or "user"
+    reading = Reading(
+        table.name,
+        "sizes",
+        side,
+        None,
+        None,
+        "as given",
+        len(sizes),
+        len(kept),
+        removed,
+        zeros,
+        notes=notes,
+    )
+    refuse_empty(reading)
+    if zeros == len(kept):
+        raise DataError(f"every size in {table.name} is 0. Check the step that wrote it.")
+    return Histogram.of(kept[kept > 0]), reading

@@ -1,0 +1,1 @@
+"""The FLAG method, on arrays: power law, model, feasibility, draws and calibration."""

@@ -1,0 +1,1 @@
+"""Presentation of finished results. No statistics happen here."""

@@ -37,22 +37,27 @@ __all__ = [
     "sweep",
 ]
 
-# Verbs load on first use, so that importing the package loads no numeric library.
-_MODULES = {
+VERBS = {
+    "fit": "fitting",
+    "check": "feasibility",
+    "sweep": "sweeps",
+    "calibrate": "calibration",
     "assign": "assignment",
     "attach": "attachment",
-    "calibrate": "calibration",
-    "check": "feasibility",
-    "fit": "fitting",
-    "sweep": "sweeps",
+    "evaluate": "evaluation",
+    "audit": "audits",
+    "stress": "stress_tests",
+    "synthesize": "synthesis",
+    "classify": "classification",
 }
+"""Each verb's module in ``flag.api``. It loads on first use, and numeric libraries with it."""
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name not in _MODULES:
+        if name not in VERBS:
             raise AttributeError(f"module 'flag' has no attribute {name!r}")
-        return getattr(import_module(f"flag.api.{_MODULES[name]}"), name)
+        return getattr(import_module(f"flag.api.{VERBS[name]}"), name)
 
 
 def __dir__() -> list[str]:

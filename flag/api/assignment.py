@@ -160,7 +160,7 @@ def assign(
 
     with Outputs([*opened.dataset.files, parameters]) as outputs:
         delivery = Delivery(outputs, opened, output, labels)
-        profiles = count_profiles(opened)
+        profiles = count_profiles(opened, again=output is not None)
         model, exponent = request.model(profiles.histogram)
         arguments = log_arguments(log, options)
         check = assess(model, exponent, request, profiles.reading, arguments)

@@ -59,6 +59,7 @@ class Attachment(Result):
                 f"{counted(self.unlabelled_ids, side)}, such as {listed(self.unlabelled_examples)}"
             )
             facts.append(("Not in labels", who))
+        labelled = self.rows - self.unlabelled_rows
         rest = f" The other {self.unlabelled_rows:,} have an empty label." * bool(
             self.unlabelled_rows
         )
@@ -90,7 +91,7 @@ def attach(
     require_new_column(opened, saved.column)
     with Outputs([*opened.dataset.files, labels]) as outputs:
         delivery = Delivery(outputs, opened, output)
-        profiles = count_profiles(opened)
+        profiles = count_profiles(opened, again=output is not None)
         keys = opened.vocabulary.encode(saved.ids)
         labelled = LabelledLog(profiles, saved.column, saved.names, keys, saved.codes)
         present = np.flatnonzero(profiles.rows)

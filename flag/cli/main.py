@@ -2,12 +2,12 @@
 
 import signal
 import sys
+from importlib import import_module
 from typing import Any
 
 import click
 
-from flag import __version__
-from flag.cli import assign, attach, calibrate, check, fit, sweep
+from flag import VERBS, __version__
 from flag.errors import FlagError
 
 
@@ -15,7 +15,15 @@ class _Commands(click.Group):
     """Lists the commands in the order of use, and turns the package's errors into exit codes."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+        return list(VERBS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        from importlib.util import find_spec  # TEMPORARY
+
+        if cmd_name not in VERBS or not find_spec(f"flag.cli.{cmd_name}"):
+            return None
+        command: click.Command = import_module(f"flag.cli.{cmd_name}").command
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         # Leave by an exception when killed, so that unfinished files are removed.
@@ -33,7 +41,6 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[module.command for module in (fit, check, sweep, calibrate, assign, attach)],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message="flag %(version)s")

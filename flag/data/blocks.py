@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from flag.data.places import Place, first_bytes, label, open_bytes
+from flag.data.places import Place, first_bytes, label, on_disk, open_bytes
 from flag.errors import DataError, UsageError
 
 BLOCK_BYTES = 2 << 20
@@ -36,6 +36,8 @@ class TextFile:
     encoding: str
     guessed: bool
     newline: bytes
+    stamp: tuple[int, int]
+    """The file's size and time of change when it was opened."""
 
     @classmethod
     def open(cls, place: Place, encoding: str | None) -> Self:
@@ -56,7 +58,7 @@ class TextFile:
             )
         feeds, pairs, returns = (text.count(end, 0, 1 << 16) for end in ("\n", "\r\n", "\r"))
         newline = b"\r" if returns - pairs > feeds else b"\r\n" if 2 * pairs > feeds else b"\n"
-        return cls(place, codecs.lookup(name).name, encoding is None, newline)
+        return cls(place, codecs.lookup(name).name, encoding is None, newline, _stamp(place))
 
     @property
     def name(self) -> str:
@@ -69,6 +71,8 @@ class TextFile:
         with open_bytes(self.place) as (stream, done):
             while True:
                 raw = stream.read(BLOCK_BYTES)
+                if _stamp(self.place) != self.stamp:
+                    raise DataError(f"{self.name} has changed since it was opened. Run this again.")
                 data = pending + self._as_utf8(raw, decoder, line + pending.count(end))
                 if line == 1:
                     data = data.removeprefix(codecs.BOM_UTF8)
@@ -107,6 +111,11 @@ class TextFile:
             ) from None
         except UnicodeError as error:
             raise DataError(f"{self.name}: {error}. Give another --encoding.") from None
+
+
+def _stamp(place: Place) -> tuple[int, int]:
+    status = on_disk(place).stat()
+    return status.st_size, status.st_mtime_ns
 
 
 def _detect(sample: bytes) -> str:

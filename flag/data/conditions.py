@@ -71,14 +71,13 @@ class Condition:
         """Which cells meet the condition. A missing cell is neither below nor above anything."""
         if self.relation in _ORDERINGS:
             return self._order(cells).fill_null(False)
-        equal: pl.Series
         if cells.dtype.is_nested():
             equal = self._equal(cells, list_separator)
         else:
             distinct = cells.unique()
             matching = distinct.filter(self._equal(distinct, list_separator))
             equal = cells.is_in(matching.implode(), nulls_equal=True)
-        return ~equal if self.relation == "!=" else equal
+        return pl.Series(equal != (self.relation == "!="))
 
     def _equal(self, cells: pl.Series, list_separator: str) -> pl.Series:
         """A cell, or a member of it, equals the value, or one of its comma-separated parts."""
@@ -87,10 +86,10 @@ class Condition:
             wanted = wanted.str.to_lowercase().replace({"1": "true", "0": "false"})
         parts = members(cells, list_separator)
         matched = _number_spelling(parts["member"]).is_in(_number_spelling(wanted).implode())
-        equal: pl.Series = pl.int_range(len(cells), eager=True).is_in(
-            parts["row"].filter(matched).implode()
-        )
-        return equal if cells.dtype.is_nested() else equal | (as_text(cells) == wanted[0])
+        equal = pl.int_range(len(cells), eager=True).is_in(parts["row"].filter(matched).implode())
+        if not cells.dtype.is_nested():
+            equal |= as_text(cells) == wanted[0]
+        return pl.Series(equal)
 
     def _order(self, cells: pl.Series) -> pl.Series:
         compare = _ORDERINGS[self.relation]

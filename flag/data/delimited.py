@@ -9,13 +9,15 @@ import polars as pl
 from flag.data.blocks import Block, TextFile
 from flag.data.dialects import SEPARATORS, SPACES, Dialect, Marked
 from flag.data.names import RECBOLE_TYPE
-from flag.data.records import Records, is_regular, split_rows, tidy
+from flag.data.records import Records, split_rows, tidy
 from flag.data.sniffing import Layout
-from flag.data.tables import Batch, Loaders, Table
+from flag.data.tables import Batch, Loaders, Table, Wanted
 
 
 class DelimitedTable(Table):
     """A file of separated cells."""
+
+    is_text = True
 
     def __init__(self, file: TextFile, layout: Layout) -> None:
         head, separator = layout.head, layout.dialect.separator
@@ -42,9 +44,9 @@ class DelimitedTable(Table):
         name = self.dialect.quote(f"{column}:token" if self._typed else column)
         return self.header + self.dialect.separator.encode() + name + self.dialect.newline
 
-    def loaders(self, columns: list[str], whole: bool) -> Loaders:
+    def loaders(self, wanted: Wanted) -> Loaders:
         for block in self._blocks():
-            yield partial(self._load, block, columns, whole), block.done
+            yield partial(self._load, block, wanted), block.done
 
     def _blocks(self) -> Iterator[Block]:
         for block in self.file.blocks(self.dialect.cut):
@@ -53,20 +55,31 @@ class DelimitedTable(Table):
                 block = Block(data, block.line + above, block.done)
             yield block
 
-    def _load(self, block: Block, columns: list[str], whole: bool) -> Batch:
+    def _load(self, block: Block, wanted: Wanted) -> Batch:
         marked, skipped, width = self.dialect.mark(block.data), 0, len(self.columns)
-        if block.line in self._regular or is_regular(marked, width):
-            if block.data:
-                self._regular.add(block.line)
+        records = Records(marked, self.dialect, width)
+        if block.line in self._regular or records.is_regular():
+            self._regular.update([block.line] if block.data else [])
         else:
             marked, skipped = tidy(marked, width, self.name, block.line)
-        records = Records(marked, self.dialect)
-        frame = records.cells(self.columns, self.columns if whole else columns)
-        return Batch(frame, frame if whole else None, records, skipped)
+            records = Records(marked, self.dialect, width)
+        names = self.columns if wanted.whole else wanted.columns
+        cells = {
+            name: records.integers(self.columns.index(name))
+            if wanted.integers and not wanted.whole
+            else None
+            for name in names
+        }
+        if text := [name for name in names if cells[name] is None]:
+            cells.update(zip(text, records.cells(list(map(self.columns.index, text))), strict=True))
+        frame = pl.DataFrame(cells)
+        return Batch(frame, frame if wanted.whole else None, records, skipped)
 
 
 class AdjacencyTable(Table):
     """Lines of ``user item item ...``. A user with no items gives one row with no item."""
+
+    is_text = True
 
     def __init__(self, file: TextFile, layout: Layout) -> None:
         super().__init__(file.name, "adjacency list", ["user_id", "item_id"])
@@ -79,7 +92,7 @@ class AdjacencyTable(Table):
     def header_with(self, column: str) -> bytes:
         return b""
 
-    def loaders(self, columns: list[str], whole: bool) -> Loaders:
+    def loaders(self, wanted: Wanted) -> Loaders:
         for block in self.file.blocks():
             yield partial(self._load, block), block.done
 
@@ -95,4 +108,4 @@ class AdjacencyTable(Table):
             frame["user_id"] + separator + frame["item_id"].fill_null('""') + marked.end.decode()
         )
         rows = Marked(pairs.str.join("").item().encode(), marked.separator, marked.end)
-        return Batch(frame, frame, Records(rows, self.dialect), len(lines) - len(kept))
+        return Batch(frame, frame, Records(rows, self.dialect, 2), len(lines) - len(kept))

@@ -28,7 +28,7 @@ def parse_separator(given: str) -> str:
 
 
 @cache
-def all_bytes_but(kept: bytes) -> bytes:
+def _all_bytes_but(kept: bytes) -> bytes:
     """What ``bytes.translate`` must delete to leave a block's skeleton."""
     return bytes(set(range(256)) - set(kept))
 
@@ -115,7 +115,7 @@ class Dialect:
     def _may_hide_separators(self, data: bytes) -> bool:
         """False if quotes come in pairs within cells, so that splitting can ignore them."""
         spaces = b"\t" if self.separator == SPACES else b""
-        skeleton = data.translate(None, all_bytes_but(b'"\r\n' + spaces + self.separator.encode()))
+        skeleton = data.translate(None, _all_bytes_but(b'"\r\n' + spaces + self.separator.encode()))
         return b'"' in skeleton.replace(b'""', b"")
 
     @cached_property

@@ -10,7 +10,7 @@ import polars as pl
 
 from flag.data.names import unique_names
 from flag.data.places import reading
-from flag.data.tables import BATCH_ROWS, Batch, Loaders, Table, leaves
+from flag.data.tables import BATCH_ROWS, Batch, Loaders, Table, Wanted, leaves
 from flag.errors import UsageError
 
 Frame = Any
@@ -26,8 +26,8 @@ class PolarsTable(Table):
             self._leaves = leaves(rows.collect_schema())
         super().__init__(name, kind, list(self._leaves))
 
-    def loaders(self, columns: list[str], whole: bool) -> Loaders:
-        values = [self._leaves[column] for column in columns]
+    def loaders(self, wanted: Wanted) -> Loaders:
+        values, whole = [self._leaves[column] for column in wanted.columns], wanted.whole
 
         def load(rows: pl.DataFrame) -> Batch:
             return Batch(rows.select(values), rows) if whole else Batch(rows)
@@ -60,10 +60,10 @@ class PandasTable(Table):
         super().__init__("the frame", "pandas", names, named=named)
         self._converted: dict[int, pl.Series] = {}
 
-    def loaders(self, columns: list[str], whole: bool) -> Loaders:
-        names = self.columns if whole else columns
+    def loaders(self, wanted: Wanted) -> Loaders:
+        names = self.columns if wanted.whole else wanted.columns
         frame = pl.DataFrame({name: self._convert(self.columns.index(name)) for name in names})
-        return PolarsTable(frame, self.name, self.kind).loaders(columns, whole)
+        return PolarsTable(frame, self.name, self.kind).loaders(wanted)
 
     def _convert(self, position: int) -> pl.Series:
         if position not in self._converted:

@@ -108,12 +108,14 @@ class _Memo:
             self._known = known = grown(self._known, int(numbers.max(initial=0)) + 1)
         found = known.take(numbers)
         if not found.all():
-            gaps = np.flatnonzero(found == 0)
-            new = pl.Series(numbers[gaps]).unique().to_numpy()
+            first = found == 0
+            first[1:] &= numbers[1:] != numbers[:-1]
+            new = np.unique(numbers[first])
             keys = self._compute(new) + 1
             with self._lock:
                 self._known[new] = keys
-                found[gaps] = self._known[numbers[gaps]]
+                known = self._known
+            found = known.take(numbers)
         found -= 1
         return found
 

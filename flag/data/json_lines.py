@@ -10,7 +10,7 @@ import polars as pl
 from polars.exceptions import PolarsError
 
 from flag.data.blocks import Block, TextFile
-from flag.data.tables import REMOVED, Batch, Codes, Loaders, Table, leaves
+from flag.data.tables import REMOVED, Batch, Codes, Loaders, Table, Wanted, leaves
 from flag.errors import DataError
 
 _HEAD_LINES = 1000
@@ -36,6 +36,8 @@ class _Lines:
 class JsonLinesTable(Table):
     """One object a line. Keys come from the first lines, or the whole file when that matters."""
 
+    is_text = True
+
     def __init__(self, file: TextFile) -> None:
         self.file = file
         blocks = file.blocks()
@@ -57,14 +59,15 @@ class JsonLinesTable(Table):
         except PolarsError as error:
             raise self._explain(Block(b"", 1, 0), error) from None
 
-    def loaders(self, columns: list[str], whole: bool) -> Loaders:
+    def loaders(self, wanted: Wanted) -> Loaders:
+        columns, whole = wanted.columns, wanted.whole
         source = self._schema if set(columns) <= set(self.columns) else self._full_schema
         schema = pl.Schema(_as_text(source, columns, ""))
         full = self._full_schema if whole else None
         values = [leaves(schema)[column] for column in columns]
 
         def load(block: Block) -> Batch:
-            frame = self._parse(block, schema=schema).select(values)
+            frame = self._parse(block, schema=schema).select(values) if values else pl.DataFrame()
             rows = self._parse(block, schema=full) if whole else None
             return Batch(frame, rows, _Lines(self._data(block), self.file.newline.decode()))
 

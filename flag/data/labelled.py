@@ -13,7 +13,7 @@ from flag.data.frames import Frame, PandasTable, PolarsTable
 from flag.data.ids import Keys
 from flag.data.logs import Log
 from flag.data.names import key
-from flag.data.profiles import Profiles
+from flag.data.profiles import Profiles, spread
 from flag.data.tables import REMOVED, UNLABELLED, Batch, Codes
 from flag.errors import DataError
 
@@ -58,23 +58,28 @@ class LabelledLog:
         self, work: Callable[[Batch, Codes], T], columns: Sequence[str] = (), *, whole: bool = False
     ) -> Iterator[T]:
         """Apply ``work`` to each batch and its rows' codes, which are REMOVED where filtered."""
-        log, by_key, rows = self.log, self.codes_by_key, 0
-        changed = DataError(f"{log.table.name} changed while it was being read. Run this again.")
+        log, trail, rows = self.log, self.profiles.trail, 0
+        by_key = np.append(self.codes_by_key, np.int16(REMOVED))  # where FILTERED is clipped to
+        changed = DataError(f"{log.table.name} has changed since it was counted. Run this again.")
 
-        def label(batch: Batch) -> tuple[int, T]:
+        def keys_of(batch: Batch) -> Keys:
+            if trail:
+                return trail.get(batch.number)
             kept, _ = log.select(batch.frame)
             ids = batch.frame[log.id_column]
             keys = log.vocabulary.encode(ids if kept is None else ids.filter(kept))
-            if keys.max(initial=0) >= len(by_key):
+            if keys.max(initial=0) >= len(self.codes_by_key):
                 raise changed
-            codes = by_key.take(keys)
-            if kept is not None:
-                passed, codes = codes, np.full(len(kept), REMOVED, dtype=np.int16)
-                codes[kept] = passed
+            return spread(keys, kept)
+
+        def label(batch: Batch) -> tuple[int, T]:
+            codes = by_key.take(keys_of(batch), mode="clip")
             return len(codes), work(batch, codes)
 
-        columns = [*log.selection_columns, *columns]
-        for count, result in log.table.map(columns, label, "Labelling", whole=whole):
+        needed = [*([] if trail else log.selection_columns), *columns]
+        for count, result in log.table.map(
+            needed, label, "Labelling", whole=whole, integers=not columns
+        ):
             rows += count
             yield result
         if rows != self.profiles.reading.rows_read:

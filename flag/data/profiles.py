@@ -10,10 +10,12 @@ from flag.data.ids import EMPTY, Keys, Vocabulary, grown, natural_order
 from flag.data.logs import Log, Mask
 from flag.data.names import key, usual_columns
 from flag.data.tables import Batch
+from flag.data.trails import Trail
 from flag.errors import DataError
 from flag.labelling.histogram import Histogram, Ints
 from flag.options import LogOptions, Side
 
+FILTERED = 2**32 - 1
 _TOTALS = ("total", "totals", "grandtotal", "sum", "subtotal")
 
 
@@ -49,6 +51,7 @@ class Profiles:
     excluded: Mask
     """Ids outside ``--min-size`` and ``--max-size``."""
     id_dtype: pl.DataType
+    trail: Trail | None
 
     @cached_property
     def keys(self) -> Keys:
@@ -86,8 +89,12 @@ class _Tally:
     dtype: pl.DataType
 
 
-def count_profiles(log: Log) -> Profiles:
-    """Read the log once. Memory follows the ids, or with ``--distinct`` the distinct pairs."""
+def count_profiles(log: Log, *, again: bool = False) -> Profiles:
+    """Read the log once. Memory follows the ids, or with ``--distinct`` the distinct pairs.
+
+    ``again`` says that a second pass will follow, which a trail makes quicker.
+    """
+    trail = Trail() if again and log.table.is_text else None
     others = log.vocabulary if log.undirected else Vocabulary()
     other_column, counting = log.other_column, log.counting
     paired = log.distinct or log.undirected
@@ -97,6 +104,8 @@ def count_profiles(log: Log) -> Profiles:
         frame = batch.frame if kept is None else batch.frame.filter(kept)
         own = keys = log.vocabulary.encode(frame[log.id_column])
         other = partners = others.encode(frame[str(other_column)]) if paired else own
+        if trail:
+            trail.put(batch.number, spread(keys, kept))
         if counting:
             active = counting.test(frame[counting.column])
             own, other = own[active], other[active]
@@ -105,7 +114,8 @@ def count_profiles(log: Log) -> Profiles:
             pairs = zip(counted, [other, own], strict=False)
             counted = [_distinct([(a.astype(np.int64) << 32 | b)[b != EMPTY]]) for a, b in pairs]
         ends = [keys, partners] if log.undirected else [keys]
-        uncounted, dtype = len(keys) - len(own), frame[log.id_column].dtype
+        uncounted = len(keys) - len(own)
+        dtype = pl.String() if log.table.is_text else frame[log.id_column].dtype
         return _Tally(len(batch.frame), batch.skipped, removed, uncounted, ends, counted, dtype)
 
     columns = [*log.selection_columns, *([str(other_column)] if paired else [])]
@@ -113,7 +123,7 @@ def count_profiles(log: Log) -> Profiles:
     rows, sizes = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64)
     totals, pairs, merged = np.zeros(3 + len(log.filters), dtype=np.int64), list[Keys](), 1 << 22
     plain = not (paired or counting)
-    for part in log.table.map(columns, tally, "Counting"):
+    for part in log.table.map(columns, tally, "Counting", integers=True):
         totals += [part.batch_rows, part.skipped, part.uncounted, *part.removed]
         rows = grown(rows, max(int(end.max(initial=0)) for end in part.ends) + 1)
         np.add.at(rows, part.ends[0], 1)
@@ -158,7 +168,16 @@ def count_profiles(log: Log) -> Profiles:
         notes=notes,
     )
     refuse_empty(reading)
-    return Profiles(log, reading, sizes, rows, excluded, part.dtype)
+    return Profiles(log, reading, sizes, rows, excluded, part.dtype, trail)
+
+
+def spread(keys: Keys, kept: Mask | None) -> Keys:
+    """The keys of the rows that were kept, among all rows; FILTERED for the others."""
+    if kept is None:
+        return keys
+    every = np.full(len(kept), FILTERED, dtype=np.uint32)
+    every[kept] = keys
+    return every
 
 
 def _distinct(parts: list[Keys]) -> Keys:

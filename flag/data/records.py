@@ -6,27 +6,19 @@ or too many cells, and can lose the rows between two stray quotes.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from flag.data.dialects import Dialect, Marked, all_bytes_but
+from flag.data.dialects import Dialect, Marked
+from flag.data.digits import parse_digits
 from flag.data.tables import REMOVED, Codes
 from flag.errors import DataError
 from flag.wording import counted, listed
 
 _PAD = b"\xff"  # never part of UTF-8
-
-
-def is_regular(marked: Marked, width: int) -> bool:
-    """Whether every row has ``width`` cells and none could be empty or a comment."""
-    data, separator, end = marked.data, marked.separator, marked.end
-    skeleton = data.translate(None, all_bytes_but(separator + end))
-    if skeleton != (separator * (width - 1) + end) * (len(skeleton) // width):
-        return False
-    array = np.frombuffer(data, np.uint8)
-    odd = (array <= ord(" ")) | (array == separator[0]) | (array == ord("#"))
-    return not (odd[:1].any() or (odd[1:] & (array[:-1] == end[0])).any())
 
 
 def split_rows(marked: Marked) -> pl.Series:
@@ -69,45 +61,96 @@ def unquote(cell: pl.Expr) -> pl.Expr:
 
 @dataclass(frozen=True)
 class Records:
-    """Rows that all have the table's width."""
+    """The rows of a block. Unless they are known to be tidy, ask ``is_regular`` first."""
 
     marked: Marked
     dialect: Dialect
+    width: int
 
-    def cells(self, names: Sequence[str], wanted: Sequence[str]) -> pl.DataFrame:
-        """The wanted columns as text. An empty cell is null."""
+    @cached_property
+    def _bytes(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self.marked.data, np.uint8)
+
+    @cached_property
+    def _is_end(self) -> NDArray[np.bool_]:
+        return np.equal(self._bytes, self.marked.end[0])
+
+    @cached_property
+    def _edges(self) -> NDArray[np.intp]:
+        """Where each cell ends."""
+        edges = self._bytes == self.marked.separator[0]
+        edges |= self._is_end
+        return np.flatnonzero(edges)
+
+    @cached_property
+    def _ends(self) -> NDArray[np.intp]:
+        """Where each row ends."""
+        if "_edges" in vars(self):
+            return self._edges[self.width - 1 :: self.width].copy()
+        return np.flatnonzero(self._is_end)
+
+    def is_regular(self) -> bool:
+        """Whether every row is as wide as the table, and none could be empty or a comment."""
+        if len(self._edges) != self.width * np.count_nonzero(self._is_end):
+            return False
+        data, ends = self._bytes, self._ends
+        if not self._is_end.take(ends).all():
+            return False
+        first = np.append(data[:1], data.take(ends[:-1] + 1))
+        odd = (first <= ord(" ")) | (first == ord("#")) | (first == self.marked.separator[0])
+        return not odd.any()
+
+    def integers(self, position: int) -> pl.Series | None:
+        """A column as integers, if every cell is the plain spelling of a small one."""
+        if position:
+            starts = self._edges[position - 1 :: self.width] + 1
+        else:
+            starts = np.append(0, self._ends[:-1] + 1)[: len(self._ends)]
+        lengths = self._edges[position :: self.width] - starts
+        numbers = parse_digits(self.marked.data, starts, lengths)
+        return None if numbers is None else pl.Series(numbers)
+
+    def cells(self, positions: Sequence[int]) -> list[pl.Series]:
+        """Columns as text. An empty cell is null."""
         data, separator, end = self.marked.data, self.marked.separator, self.marked.end
         # The header keeps Polars from taking the first cell for a compression or byte-order mark.
-        header = separator.join(b"%d" % k for k in range(len(names))) + end
+        header = separator.join(b"%d" % k for k in range(self.width)) + end
         frame = pl.read_csv(
             header + data,
-            columns=[str(names.index(name)) for name in wanted],
+            columns=list(map(str, positions)),
             separator=separator.decode(),
             eol_char=end.decode(),
             quote_char=None,
             infer_schema=False,
         )
-        frame.columns = [names[int(position)] for position in frame.columns]
         if self.dialect.quoting and b'"' in data:
             quoted = [c.name for c in frame if c.str.contains('"', literal=True).any()]
             frame = frame.with_columns(unquote(pl.col(name)).alias(name) for name in quoted)
-        return frame
+        return [frame[str(position)] for position in positions]
 
-    def appended(self, column: str, names: Sequence[str], codes: Codes) -> bytearray:
+    def appended(self, column: str, names: Sequence[str], codes: Codes) -> bytes | memoryview:
         """The rows as they were, each with its label as a last cell; removed rows are left out."""
-        data, separator, end = self.marked.data, self.marked.separator, self.marked.end
-        kept = codes != REMOVED
-        if not kept.all():
-            array = np.frombuffer(data, np.uint8)
-            lengths = np.diff(np.flatnonzero(array == end[0]), prepend=-1)
-            data, codes = array[np.repeat(kept, lengths)].tobytes(), codes[kept]
-        cells = [self.dialect.quote(name) for name in [*names, ""]]  # code -1 is the empty cell
-        room = max(map(len, cells))
-        padded = np.frombuffer(b"".join(cell.ljust(room, _PAD) for cell in cells), np.uint8)
-        gap = self.dialect.separator.encode()
-        if separator != gap:
-            data = data.replace(separator, gap)
-        out = bytearray(data).replace(end, gap + _PAD * room + self.dialect.newline)
-        array = np.frombuffer(out, np.uint8)
-        array[np.flatnonzero(array == _PAD[0])] = padded.reshape(-1, room).take(codes, 0).ravel()
-        return out.replace(_PAD, b"") if _PAD in out else out
+        data, ends, gap = self._bytes, self._ends, self.dialect.separator.encode()
+        if self.marked.separator != gap:
+            data = np.frombuffer(self.marked.data.replace(self.marked.separator, gap), np.uint8)
+            ends = ends + np.arange(1, len(ends) + 1) * (self.width - 1) * (len(gap) - 1)
+        if (codes == REMOVED).any():
+            kept, lengths = codes != REMOVED, np.diff(ends, prepend=-1)
+            data, codes = data[np.repeat(kept, lengths)], codes[kept]
+            ends = lengths[kept].cumsum() - 1
+
+        # Each row's end gives way to a tail. The last tail is for code -1, which has no label.
+        tails = [gap + self.dialect.quote(name) + self.dialect.newline for name in [*names, ""]]
+        used = tails if (codes < 0).any() else tails[:-1]
+        room = max(map(len, used))
+        table = np.frombuffer(b"".join(tail.ljust(room, _PAD) for tail in used), np.uint8)
+        slots = ends + np.arange(len(ends)) * (room - 1)
+        copied = np.ones(len(data) + len(ends) * (room - 1), dtype=bool)
+        out = np.empty(len(copied), dtype=np.uint8)
+        for k in range(1, room):
+            copied[k:][slots] = False
+        out[copied] = data
+        for k in range(room):
+            letters = table[k::room]
+            out[k:][slots] = letters[0] if len(set(letters)) == 1 else letters.take(codes)
+        return out.tobytes().replace(_PAD, b"") if min(map(len, used)) < room else out.data

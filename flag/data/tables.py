@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -31,7 +31,7 @@ _WORKERS = min(os.cpu_count() or 1, 6)
 class Original(Protocol):
     """Rows of a text file, which can be copied as they were with a label added."""
 
-    def appended(self, column: str, names: Sequence[str], codes: Codes) -> bytes | bytearray: ...
+    def appended(self, column: str, names: Sequence[str], codes: Codes) -> bytes | memoryview: ...
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,16 @@ class Batch:
     original: Original | None = None
     skipped: int = 0
     """Empty and comment lines among them."""
+    number: int = 0
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What to load of each batch; see ``Table.map``."""
+
+    columns: list[str]
+    whole: bool
+    integers: bool
 
 
 Loaders = Iterator[tuple[Callable[[], Batch], float | None]]
@@ -50,7 +60,10 @@ Loaders = Iterator[tuple[Callable[[], Batch], float | None]]
 
 
 class Table(ABC):
-    """Rows that can be read more than once. Text formats give every cell as text."""
+    """Rows that can be read more than once."""
+
+    is_text = False
+    """A text file gives every cell as text, and the very same batches each time it is read."""
 
     def __init__(self, name: str, kind: str, columns: list[str], *, named: bool = True) -> None:
         self.name = name
@@ -63,7 +76,7 @@ class Table(ABC):
         """For a column of lists whose members are not parted by ``|``, what parts them."""
 
     @abstractmethod
-    def loaders(self, columns: list[str], whole: bool) -> Loaders:
+    def loaders(self, wanted: Wanted) -> Loaders:
         """At least one batch, even of a table with no rows."""
 
     def all_columns(self) -> list[str]:
@@ -71,13 +84,31 @@ class Table(ABC):
         return self.columns
 
     def map(
-        self, columns: Sequence[str], work: Callable[[Batch], T], task: str, *, whole: bool = False
+        self,
+        columns: Sequence[str],
+        work: Callable[[Batch], T],
+        task: str,
+        *,
+        whole: bool = False,
+        integers: bool = False,
     ) -> Iterator[T]:
-        """Apply ``work`` to each batch, on several threads, and yield the results in order."""
+        """Apply ``work`` to each batch, on several threads, and yield the results in order.
+
+        ``whole`` fills ``Batch.whole``. With ``integers``, a text column comes as integers in any
+        batch where that loses nothing, which is much quicker for a ``Vocabulary``.
+        """
+        # Freeing one large block makes glibc keep, not unmap, the batches' temporary arrays.
+        # That saves a page fault for every 4 kB of them, which is a quarter of the run time.
+        np.empty(30 << 20, dtype=np.uint8)
+        wanted = Wanted(list(dict.fromkeys(columns)), whole, integers)
+
+        def process(load: Callable[[], Batch], number: int) -> T:
+            return work(replace(load(), number=number))
+
         pending: deque[Future[T]] = deque()
         with progress(task) as report, ThreadPoolExecutor(_WORKERS) as pool:
-            for load, done in self.loaders(list(dict.fromkeys(columns)), whole):
-                pending.append(pool.submit(lambda load=load: work(load())))
+            for number, (load, done) in enumerate(self.loaders(wanted)):
+                pending.append(pool.submit(process, load, number))
                 report(done)
                 if len(pending) > _WORKERS + 1:
                     yield pending.popleft().result()

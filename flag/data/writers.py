@@ -79,7 +79,7 @@ def write_log(outputs: Outputs, target: PathLike, labelled: LabelledLog) -> None
     def convert(batch: Batch, codes: Codes) -> tuple[bytes, bytes]:
         return _as_text(kind, labelled.with_labels(batch.whole, codes))
 
-    def copy(batch: Batch, codes: Codes) -> bytes | bytearray:
+    def copy(batch: Batch, codes: Codes) -> bytes | memoryview:
         assert batch.original is not None
         return batch.original.appended(labelled.column, labelled.names, codes)
 
@@ -91,7 +91,7 @@ def write_log(outputs: Outputs, target: PathLike, labelled: LabelledLog) -> None
         encoder = codecs.getincrementalencoder(encoding)()
         try:
             for data in chain([table.header_with(labelled.column)], labelled.map(copy)):
-                file.write(data if encoding == "utf-8" else encoder.encode(data.decode()))
+                file.write(data if encoding == "utf-8" else encoder.encode(str(data, "utf-8")))
         except UnicodeEncodeError:
             raise DataError(
                 f"the labels cannot be written in the input's encoding, {encoding}. Give {target} "

@@ -1,0 +1,255 @@
+"""What the results of ``evaluate`` and ``audit`` have in common.
+
+A verb subclasses ``Assessment`` and goes like this::
+
+    check_options(confidence, fail_above, output)
+    with Outputs(inputs) as outputs:
+        if output is not None:
+            outputs.reserve(output)
+        comparison = compare(scores, p_values, pick_reference(wanted, groups, sizes), confidence)
+        result = Audit(**common_fields(comparison, confidence, fail_above, source), ...)
+        write_table(outputs, output, result.tidy())
+
+Its command ends with ``flag.cli.assessments.exit_if_failed(run(verb, arguments))``.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from flag.api.results import UNLISTED, Result
+from flag.data import places
+from flag.data.frames import Frame, like
+from flag.data.ids import as_text
+from flag.data.outputs import Outputs, is_stream
+from flag.data.places import PathLike
+from flag.data.writers import FORMATS, write_frames
+from flag.errors import DataError, UsageError
+from flag.fairness.gaps import Comparison, choose_reference
+from flag.reports.summary import Block, Finding, Grid
+from flag.reports.tables import as_csv, as_latex, as_markdown, defuse
+from flag.wording import counted, listed, number, p_value
+
+_RENDERERS = {".md": as_markdown, ".markdown": as_markdown, ".tex": as_latex}
+_SHOWN_FINDINGS = 12
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Assessment(Result):
+    """Scores by group, their gaps and the verdict. ``Comparison`` describes the three tables.
+
+    ``p_value`` is the least family-wise one, and None if nothing could be compared. ``failed``
+    says whether the absolute gap of any pair, significant or not, is above ``fail_above``.
+    """
+
+    disparity_found: bool
+    p_value: float | None
+    findings: list[str]
+    confidence: float
+    reference: str
+    largest_gap: float | None
+    fail_above: float | None
+    failed: bool
+    scores: Frame
+    gaps: Frame
+    pairs: Frame
+    comparison: Comparison = field(metadata=UNLISTED)
+    """The same three tables, always in Polars."""
+
+    def tidy(self) -> pl.DataFrame:
+        """Scores and the gaps of all pairs in one table, told apart by ``kind``."""
+        return tidy_table(self.comparison)
+
+    def to_csv(self) -> str:
+        return as_csv(self.tidy())
+
+    def to_markdown(self) -> str:
+        return as_markdown(self.tidy())
+
+    def to_latex(self) -> str:
+        return as_latex(self.tidy())
+
+    def verdict_blocks(self) -> list[Block]:
+        """What a summary leads with: the verdict, the findings and the ``fail_above`` check."""
+        tests = self.comparison.pairs["p_value"].count()
+        basis = f"family-wise p {_equals(self.p_value)} over {counted(tests, 'comparison')}"
+        if not tests:
+            verdict = "Nothing could be compared: no score can be tested in two groups."
+        elif self.disparity_found:
+            verdict = f"Disparity found ({basis})."
+        else:
+            verdict = f"No disparity found ({basis}). The intervals show what gaps remain possible."
+        blocks: list[Block] = [Finding(verdict), bullets(self.findings)]
+        if self.fail_above is not None and self.largest_gap is not None:
+            row = self.comparison.pairs.filter(absolute=self.largest_gap).row(0, named=True)
+            outcome, relation = ("Failed", "above") if self.failed else ("Passed", "within")
+            blocks.append(
+                Finding(
+                    f"{outcome}: the largest gap, {number(self.largest_gap)} in {subject(row)} "
+                    f"between {row['group']} and {row['reference']}, is {relation} "
+                    f"{self.fail_above:g}."
+                )
+            )
+        return blocks
+
+    def score_grid(self) -> Grid:
+        """Each score with its interval, and its gap to the reference."""
+        names = ["metric", "class", "group"]
+        table = self.comparison.scores.join(
+            self.comparison.gaps,
+            names,
+            "left",
+            suffix="_gap",
+            nulls_equal=True,
+            maintain_order="left",
+        )
+        if not table["class"].count():
+            names.remove("class")
+        rows = [
+            (
+                *(row[name] or "" for name in names),
+                estimate(row["value"], row["low"], row["high"]),
+                f"{row['n']:,}",
+                estimate(row["value_gap"], row["low_gap"], row["high_gap"], "+")
+                if row["reference"] is not None
+                else "",
+                p_value(row["p_value"]) if row["reference"] is not None else "",
+                row["reason"] or row["standing"] or "",
+            )
+            for row in table.iter_rows(named=True)
+        ]
+        score = f"Score [{self.confidence * 100:g}% interval]"
+        header = (*map(str.capitalize, names), score, "n", f"Gap to {self.reference}", "p", "")
+        return Grid(header, rows, names=len(names))
+
+
+def check_options(confidence: float, fail_above: float | None, output: PathLike | None) -> None:
+    """Refuse bad values of the shared options, before anything is read."""
+    if not isinstance(confidence, Real) or not 0.5 <= confidence < 1:
+        raise UsageError(f"--confidence must be from 0.5 to below 1, not {confidence!r}.")
+    if fail_above is not None and not (isinstance(fail_above, Real) and 0 <= fail_above < math.inf):
+        raise UsageError(f"--fail-above must be a gap of 0 or more, not {fail_above!r}.")
+    if output is not None and _extension(output) not in {*FORMATS, *_RENDERERS}:
+        raise UsageError(
+            f"cannot write {output}: its extension is not a format for result tables. Use .csv, "
+            ".tsv, .md, .tex, .jsonl, .parquet or .arrow."
+        )
+
+
+def pick_reference(wanted: object, groups: Sequence[str], sizes: NDArray[Any]) -> str:
+    """The group that the user named, or else the default one."""
+    if wanted is None:
+        return choose_reference(groups, sizes)
+    name: str = as_text(pl.Series([wanted]))[0]
+    if name not in groups:
+        raise DataError(f"--reference {name!r} is not a group. The groups are {listed(groups)}.")
+    return name
+
+
+def common_fields(
+    comparison: Comparison, confidence: float, fail_above: float | None, source: object
+) -> dict[str, Any]:
+    """The fields of ``Assessment``, with tables as the kind of frame that ``source`` is."""
+    pairs = comparison.pairs
+    largest = pairs.select(pl.max("absolute")).item()
+    if fail_above is not None and largest is None:
+        raise DataError("--fail-above has no gap to check: no score is defined in two groups.")
+    return {
+        "disparity_found": comparison.disparity_found,
+        "p_value": pairs["p_value"].min(),
+        "findings": describe(comparison),
+        "confidence": confidence,
+        "reference": comparison.gaps["reference"].first(),
+        "largest_gap": largest,
+        "fail_above": fail_above,
+        "failed": fail_above is not None and bool(np.round(largest, 12) > fail_above),
+        "scores": like(comparison.scores, source),
+        "gaps": like(comparison.gaps, source),
+        "pairs": like(pairs, source),
+        "comparison": comparison,
+    }
+
+
+def describe(comparison: Comparison) -> list[str]:
+    """A sentence for each metric and class with a significant gap, the surest first."""
+    found = comparison.pairs.filter("significant").sort(
+        "absolute", descending=True, maintain_order=True
+    )
+    widest = found.unique(["metric", "class"], keep="first", maintain_order=True)
+    standings = comparison.scores.drop_nulls("standing").rows_by_key(
+        ["metric", "class"], named=True
+    )
+    sentences = []
+    for row in widest.sort("p_value", maintain_order=True).iter_rows(named=True):
+        sides: dict[str, list[str]] = {}
+        for score in standings.get((row["metric"], row["class"]), []):
+            sides.setdefault(score["standing"], []).append(score["group"])
+        who = "; ".join(f"{_subjects(sides[side])} {side}" for side in sorted(sides, reverse=True))
+        gap = estimate(row["value"], row["low"], row["high"], "+")
+        sentences.append(
+            f"{subject(row)}: {who}. {row['group']} minus {row['reference']} is {gap}, "
+            f"p {_equals(row['p_value'])}."
+        )
+    return sentences
+
+
+def tidy_table(comparison: Comparison) -> pl.DataFrame:
+    """The rows of ``scores`` as kind ``score``, then those of ``pairs`` as kind ``gap``."""
+    parts = {"score": comparison.scores, "gap": comparison.pairs}
+    kinds = (part.with_columns(kind=pl.lit(kind)) for kind, part in parts.items())
+    return pl.concat(kinds, how="diagonal").select("kind", *comparison.pairs.columns, "standing")
+
+
+def write_table(outputs: Outputs, target: PathLike | None, table: pl.DataFrame) -> None:
+    """Write a result table in the format of the name's extension. No name, no file."""
+    if target is None:
+        return
+    extension = _extension(target)
+    if extension in _RENDERERS:
+        with outputs.open(target) as file:
+            file.write(_RENDERERS[extension](table).encode())
+    else:
+        write_frames(outputs, target, [defuse(table) if extension in (".csv", ".tsv") else table])
+
+
+def estimate(value: float | None, low: float | None, high: float | None, sign: str = "") -> str:
+    """``0.250 [0.198, 0.311]``, or a dash. With ``sign="+"`` the figures always have a sign."""
+    if value is None:
+        return "-"
+    bounds = ", ".join("-" if bound is None else f"{bound:{sign}.3f}" for bound in (low, high))
+    return f"{value:{sign}.3f} [{bounds}]"
+
+
+def subject(row: dict[str, Any]) -> str:
+    """A row's metric in words, with its class if it has one."""
+    metric: str = row["metric"].replace("_", " ")
+    return metric if row["class"] is None else f"{metric} for class {row['class']}"
+
+
+def bullets(sentences: Sequence[str]) -> str:
+    """The first sentences as a list, with a count of the rest."""
+    rest = len(sentences) - _SHOWN_FINDINGS
+    more = [f"And {rest:,} more, which --json lists."] if rest > 0 else []
+    return "\n".join(f"- {sentence}" for sentence in [*sentences[:_SHOWN_FINDINGS], *more])
+
+
+def _subjects(groups: Sequence[str]) -> str:
+    names = [*groups[:6], f"{len(groups) - 6} more"] if len(groups) > 7 else groups
+    return f"{', '.join(names[:-1])} and {names[-1]} are" if names[1:] else f"{names[0]} is"
+
+
+def _equals(p: float | None) -> str:
+    text = p_value(p)
+    return text if text.startswith("<") else f"= {text}"
+
+
+def _extension(target: PathLike) -> str:
+    extension = places.extension(Path(target).name)
+    return ".csv" if not extension and is_stream(target) else extension

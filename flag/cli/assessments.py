@@ -1,0 +1,38 @@
+"""The options and the exit code that ``flag evaluate`` and ``flag audit`` share."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from flag.cli.shared import confidence_option, together
+from flag.defaults.assessments import GAP_EXIT_CODE
+
+if TYPE_CHECKING:
+    from flag.api.results import Result
+
+assessment_options = together(
+    click.option(
+        "--reference",
+        metavar="GROUP",
+        help="The group that gaps are measured from: A if there is one, or else the largest.",
+    ),
+    confidence_option,
+    click.option(
+        "--fail-above",
+        type=float,
+        metavar="GAP",
+        help=f"Exit with {GAP_EXIT_CODE} if the absolute gap between any two groups is above this.",
+    ),
+    click.option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="Write the scores and gaps as one tidy table: .csv, .md, .tex and others.",
+    ),
+)
+
+
+def exit_if_failed(result: "Result") -> None:
+    """Leave with the exit code of ``--fail-above``, once the result is printed."""
+    if getattr(result, "failed", False):
+        click.get_current_context().exit(GAP_EXIT_CODE)

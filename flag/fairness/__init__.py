@@ -1,0 +1,1 @@
+"""Fairness metrics and their inference, on arrays and frames. Nothing here touches a file."""

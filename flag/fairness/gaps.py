@@ -1,0 +1,137 @@
+"""Scores by group and the gaps between groups, as tidy tables, whatever the metric.
+
+Fill a ``Scores``, find a family-wise p-value for each pair with ``inference``, then::
+
+    comparison = compare(scores, p_values, reference="A", confidence=0.95)
+    comparison.scores, comparison.gaps, comparison.pairs
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from flag.fairness.inference import Floats, Positions, pairs
+
+ADVANTAGED, DISADVANTAGED = "advantaged", "disadvantaged"
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Arrays with a row for each (metric, class) in ``keys``, and a column for each group.
+
+    The class is None for a metric that has none. An undefined ``value`` is NaN, and ``reason``
+    (an array of objects, None elsewhere) says why. ``n`` is the score's denominator.
+    """
+
+    keys: Sequence[tuple[str, str | None]]
+    groups: Sequence[str]
+    value: Floats
+    low: Floats
+    high: Floats
+    n: NDArray[Any]
+    reason: NDArray[Any]
+
+    def table(self) -> pl.DataFrame:
+        """``metric, class, group, value, low, high, n, reason``, null where undefined."""
+        reasons = pl.Series(self.reason.ravel().tolist(), dtype=pl.String)
+        names = self.names(group=np.arange(len(self.groups)))
+        return names.hstack(_estimates(self.value, self.low, self.high, self.n, reasons))
+
+    def names(self, **groups: Positions) -> pl.DataFrame:
+        """The metric and class columns, each key beside every entry of the named group columns."""
+        keys = pl.DataFrame(self.keys, {"metric": pl.String, "class": pl.String}, orient="row")
+        names = pl.Series(self.groups, dtype=pl.String)
+        width = len(next(iter(groups.values())))
+        return keys[np.repeat(np.arange(len(keys)), width)].with_columns(
+            names.gather(np.tile(at, len(keys))).alias(column) for column, at in groups.items()
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """``scores`` is ``Scores.table`` with each group's ``standing``.
+
+    ``gaps`` holds every group against the reference, and ``pairs`` every pair of groups once:
+    ``metric, class, group, reference, value, low, high, n, reason, absolute, ratio, p_value,
+    significant``. There ``value`` is the group minus the reference, ``n`` is the two
+    denominators together, and ``p_value`` is family-wise.
+    """
+
+    scores: pl.DataFrame
+    gaps: pl.DataFrame
+    pairs: pl.DataFrame
+
+    @property
+    def disparity_found(self) -> bool:
+        return bool(self.pairs["significant"].any())
+
+
+def choose_reference(groups: Sequence[str], sizes: NDArray[Any]) -> str:
+    """FLAG's remainder group A if there is one; else the largest group, the first among equals."""
+    return "A" if "A" in groups else groups[int(np.argmax(sizes))]
+
+
+def compare(scores: Scores, p_values: Floats, reference: str, confidence: float) -> Comparison:
+    """Set the groups against each other. ``p_values`` is (keys, pairs), as ``pairs`` orders them.
+
+    A gap's interval is built from the two scores' own (Zou and Donner's MOVER), so it keeps their
+    asymmetry; the groups must be independent. A group is disadvantaged if it is significantly
+    below some group and also below the mean of all, weighted by ``n``; advantaged if above.
+    """
+    count, base = len(scores.groups), scores.groups.index(reference)
+    first, second = pairs(count)
+    p = np.full((len(scores.keys), count, count), np.nan)
+    p[:, first, second] = p[:, second, first] = p_values
+    difference = scores.value[:, :, None] - scores.value[:, None, :]
+    p[np.isnan(difference)] = np.nan
+    significant = p <= round(1 - confidence, 12)
+
+    def table(group: Positions, other: Positions) -> pl.DataFrame:
+        tests = {"p_value": p[:, group, other], "significant": significant[:, group, other]}
+        return _gaps(scores, group, other).hstack(_columns(tests))
+
+    weights = np.where(np.isnan(scores.value), 0, scores.n)
+    lead = np.nansum(difference * weights[:, None, :], axis=2)
+    above = (significant & (difference > 0)).any(axis=2) & (lead > 0)
+    below = (significant & (difference < 0)).any(axis=2) & (lead < 0)
+    standing = pl.Series([None, ADVANTAGED, DISADVANTAGED]).gather((above + 2 * below).ravel())
+    others = np.delete(np.arange(count), base)
+    turned = first == base
+    return Comparison(
+        scores.table().with_columns(standing=standing),
+        table(others, np.full_like(others, base)),
+        table(np.where(turned, second, first), np.where(turned, first, second)),
+    )
+
+
+def _gaps(scores: Scores, group: Positions, other: Positions) -> pl.DataFrame:
+    value = scores.value
+    down, up = value - scores.low, scores.high - value
+    gap = value[:, group] - value[:, other]
+    low = gap - np.hypot(down[:, group], up[:, other])
+    high = gap + np.hypot(up[:, group], down[:, other])
+    ratio = value[:, group] / np.where(value[:, other] == 0, np.nan, value[:, other])
+    why = scores.table().select(pl.format("group {}: {}", "group", "reason")).to_series()
+    cells = np.arange(value.size).reshape(value.shape)
+    reasons = why.gather(cells[:, group].ravel()).fill_null(why.gather(cells[:, other].ravel()))
+    return (
+        scores.names(group=group, reference=other)
+        .hstack(_estimates(gap, low, high, scores.n[:, group] + scores.n[:, other], reasons))
+        .hstack(_columns({"absolute": np.abs(gap), "ratio": ratio}))
+    )
+
+
+def _estimates(
+    value: Floats, low: Floats, high: Floats, n: NDArray[Any], reasons: pl.Series
+) -> list[pl.Series]:
+    low, high = (np.where(np.isnan(value), np.nan, bound) for bound in (low, high))
+    figures = {"value": value, "low": low, "high": high, "n": n.astype(np.int64)}
+    return [*_columns(figures), reasons.alias("reason")]
+
+
+def _columns(arrays: dict[str, NDArray[Any]]) -> list[pl.Series]:
+    return [pl.Series(name, array.ravel(), nan_to_null=True) for name, array in arrays.items()]

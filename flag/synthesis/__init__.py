@@ -1,0 +1,1 @@
+"""Whole synthetic logs: who meets which item, and the columns beside them."""

@@ -1,7 +1,7 @@
 """``--where``: conditions on a column, such as ``rating>=4`` or ``genres=Comedy,Drama``."""
 
-import operator
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,7 +14,12 @@ from flag.wording import listed
 MISSING = ("", "na", "n/a", "nan", "null", "#n/a")
 """Cells, in lower case, that hold no value."""
 
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_ORDERINGS: dict[str, Callable[[pl.Series, float | str], pl.Series]] = {
+    "<": pl.Series.lt,
+    "<=": pl.Series.le,
+    ">": pl.Series.gt,
+    ">=": pl.Series.ge,
+}
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _DATE = r"\d{4}-\d\d(-\d\d([ T][\d:.]+)?)?"
 
@@ -77,7 +82,7 @@ class Condition:
             distinct = cells.unique()
             matching = distinct.filter(self._equal(distinct, list_separator))
             equal = cells.is_in(matching.implode(), nulls_equal=True)
-        return pl.Series(equal != (self.relation == "!="))
+        return ~equal if self.relation == "!=" else equal
 
     def _equal(self, cells: pl.Series, list_separator: str) -> pl.Series:
         """A cell, or a member of it, equals the value, or one of its comma-separated parts."""
@@ -89,14 +94,12 @@ class Condition:
         equal = pl.int_range(len(cells), eager=True).is_in(parts["row"].filter(matched).implode())
         if not cells.dtype.is_nested():
             equal |= as_text(cells) == wanted[0]
-        return pl.Series(equal)
+        return equal
 
     def _order(self, cells: pl.Series) -> pl.Series:
         compare = _ORDERINGS[self.relation]
-        result: pl.Series
         if re.fullmatch(_NUMBER, self.value):
-            result = compare(as_numbers(cells, f"--where {self.text!r}"), float(self.value))
-            return result
+            return compare(as_numbers(cells, f"--where {self.text!r}"), float(self.value))
         text = as_text(cells)
         present = ~text.str.to_lowercase().is_in(MISSING)
         if len(wrong := text.filter(present & ~text.str.contains(r"^\d{4}-\d\d-\d\d"))):
@@ -105,8 +108,7 @@ class Condition:
                 f"{cells.name!r} holds {listed(wrong, 2)}. Rewrite them, or compare with a number."
             )
         start = text.str.replace("T", " ", literal=True).str.head(len(self.value))
-        result = compare(start, self.value.replace("T", " "))
-        return result & present
+        return compare(start, self.value.replace("T", " ")) & present
 
 
 def _number_spelling(text: pl.Series) -> pl.Series:

@@ -86,6 +86,7 @@ def _find_known_header(rows: Rows, width: int, known: Collection[str]) -> Head |
             fits = (
                 len(hits) == 1
                 and len(cells) == width
+                and _filled(cells) >= min(2, width)
                 and not any(map(_NUMBER.fullmatch, cells))
                 and all(_filled(title) < _filled(cells) for title in above)
                 and all(below[hits[0] :][:1] != [cells[hits[0]]] for below in rows[k + 1 :])
@@ -94,7 +95,7 @@ def _find_known_header(rows: Rows, width: int, known: Collection[str]) -> Head |
         if fits and rank > best_rank:
             best, best_rank = Head(k + 1, len(cells), cells, len(hits)), rank
         if any(row) and not _is_comment(row, width):
-            if _starts_with_number(row) or (best and best.width == width):
+            if _starts_with_number(row) or (best and best.width == width and best.known > 1):
                 break
             above.append(row)
     return best

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -146,14 +147,9 @@ class Log:
             for side, table in tables.items()
             if (column := table.lookup(scoped if scope == side else condition.column))
         }
-        if len(found) == 1:
-            ((side, column),) = found.items()
-            return self._side_filter(condition, side, tables[side], column)
-        if found:
-            raise DataError(
-                f"--where {condition.text!r} fits both the user table and the item table. "
-                f"Write user.{condition.text} or item.{condition.text}."
-            )
+        if found:  # XING has a region for users and for items: the side being labelled wins
+            side = self.side if self.side in found else next(iter(found))
+            return self._side_filter(condition, side, tables[side], found[side])
         holders = [self.table, *tables.values()]
         raise DataError(
             f"--where {condition.text!r}: there is no column {condition.column!r}. "
@@ -178,7 +174,7 @@ class Log:
                 f"{condition.text}; one matching row was enough."
             )
         return RowFilter(
-            condition.text,
+            f"{condition.text} (on {Path(table.name).name})",
             self.column(side),
             lambda cells: passing.take(vocabulary.encode(cells), mode="clip"),
         )

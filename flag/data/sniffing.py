@@ -1,7 +1,6 @@
 """Work out a text file's separator and layout from its first rows."""
 
 import re
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
@@ -47,13 +46,12 @@ def is_adjacency(layout: Layout, name: str) -> bool:
     if layout.head.known or layout.dialect.separator not in (SPACES, "\t") or len(rows) < 2:
         return False
     users = [row[0] for row in rows]
-    if len(set(users)) < len(users) or not all(re.search(r"\d", user) for user in users):
+    cells = {cell for row in rows for cell in row if cell}
+    if len(set(users)) < len(users) or not all(re.fullmatch(r"[\w-]*\d[\w-]*", c) for c in cells):
         return False
-    if any(re.fullmatch(r"\d+[.,]\d+", cell) for row in rows for cell in row):
-        return False
-    widths = Counter(map(len, rows))
+    widths = set(map(len, rows))
     if len(widths) > 1:
-        return len(widths) > 2 and max(widths.values()) <= 0.8 * len(rows)
+        return len(widths) > 2
     if len(rows[0]) < 3 or not all(cell.isdecimal() for row in rows for cell in row):
         return False
     thirds = [int(row[2]) for row in rows]

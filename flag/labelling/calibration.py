@@ -96,9 +96,14 @@ class _Likelihood:
             return -np.inf
         return float((self.totals * theta).sum() + self._rest_counts(barrier) @ np.log(rest))
 
-    def derivatives(self, theta: Floats, barrier: float) -> tuple[Floats, Floats]:
-        """The gradient and the observed information, over the flattened parameters."""
-        table, rest_counts = self.probabilities(theta), self._rest_counts(barrier)
+    def covariance(self, theta: Floats) -> Floats:
+        """The inverse of Fisher's information."""
+        expected_rest = self.histogram.counts * self.probabilities(theta)[:, 0]
+        return np.linalg.pinv(self.derivatives(theta, expected_rest)[1], 1e-15)
+
+    def derivatives(self, theta: Floats, rest_counts: Floats) -> tuple[Floats, Floats]:
+        """The gradient and the information, over the flattened parameters."""
+        table = self.probabilities(theta)
         odds = table[:, 1:] / table[:, :1]
         slopes = (odds[:, :, None] * self.design[:, None, :]).reshape(len(odds), -1)
         weighted = slopes.T * rest_counts
@@ -112,7 +117,7 @@ class _Likelihood:
         free = np.arange(theta.size) != fixed
         value = self.value(theta, barrier)
         for _ in range(100):
-            gradient, information = self.derivatives(theta, barrier)
+            gradient, information = self.derivatives(theta, self._rest_counts(barrier))
             step = np.zeros(theta.size)
             step[free] = np.linalg.lstsq(information[free][:, free], gradient[free], rcond=1e-15)[0]
             if gradient @ step < 1e-10:
@@ -137,7 +142,8 @@ class _Likelihood:
             barriers = _BARRIERS
         for barrier in barriers:
             moved = self.maximise(moved, barrier, fixed=2 * group + 1)
-        return self.value(moved, 0), self.derivatives(moved, barrier)[0][2 * group + 1]
+        gradient, _ = self.derivatives(moved, self._rest_counts(barrier))
+        return self.value(moved, 0), gradient[2 * group + 1]
 
     def _rest_counts(self, barrier: float) -> Floats:
         counts = self.counts[:, 0].astype(float)
@@ -149,7 +155,7 @@ def _estimate(likelihood: _Likelihood, theta: Floats, group: int, confidence: fl
     histogram = likelihood.histogram
     peak, alpha = likelihood.value(theta, 0), float(theta[group, 1])
     own = slice(2 * group, 2 * group + 2)
-    covariance = np.linalg.pinv(likelihood.derivatives(theta, _BARRIERS[-1])[1], 1e-15)[own, own]
+    covariance = likelihood.covariance(theta)[own, own]
     error = float(np.sqrt(covariance[1, 1]))
     z = float(ndtri((1 + confidence) / 2))
 
@@ -184,12 +190,12 @@ def _estimate(likelihood: _Likelihood, theta: Floats, group: int, confidence: fl
 
 
 def _test_bands(histogram: Histogram, counts: Ints, expected: Floats) -> Bands:
-    """Bands hold a tenth of the profiles or more, and expect 5 members of every value or more."""
+    """Bands end at the deciles, or later if they would expect under 5 members of some value."""
     totals = expected.cumsum(axis=0)
     starts, before = [0], np.zeros(counts.shape[1])
     while True:
         within, after = totals - before, totals[-1] - totals
-        full = within.sum(axis=1) >= 0.9 * histogram.population / _MOST_BANDS
+        full = totals.sum(axis=1) >= len(starts) * histogram.population / _MOST_BANDS - 0.5
         cuts = full & (np.minimum(within, after).min(axis=1) >= _LEAST_EXPECTED)
         if len(starts) == _MOST_BANDS or not cuts.any():
             break

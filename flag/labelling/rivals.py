@@ -5,6 +5,7 @@ integers. The tests are ``powerlaw``'s. Its own fits are not used: with an upper
 leaves the largest size out of the truncated law's normalising sum, which favours that rival.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,8 +22,9 @@ _CLOSE = 0.02
 
 # The statistics whose weighted sum is each distribution's negative log mass. A second statistic
 # bends the power law, and its weight cannot be negative.
-_POWER_LAW = (np.log,)
-_RIVALS = {
+Statistics = tuple[Callable[[Floats], Floats], ...]
+_POWER_LAW: Statistics = (np.log,)
+_RIVALS: dict[str, Statistics] = {
     "lognormal": (np.log, lambda size: np.log(size) ** 2),
     "exponential": (np.positive,),
     "truncated power law": (np.log, np.positive),
@@ -45,7 +47,7 @@ def compare_rivals(histogram: Histogram, law: PowerLaw) -> list[Comparison]:
     sample = histogram.between(law.xmin, high)
     points, weights = support(law.xmin, high)
 
-    def log_likelihoods(statistics: tuple) -> Floats:  # type: ignore[type-arg]
+    def log_likelihoods(statistics: Statistics) -> Floats:
         everywhere = np.stack([statistic(points) for statistic in statistics], axis=1)
         observed = np.stack([statistic(sample.sizes * 1.0) for statistic in statistics], axis=1)
         return np.repeat(_fit_family(observed, sample, everywhere, weights), sample.counts)
@@ -70,8 +72,11 @@ def judge(law: PowerLaw, comparisons: list[Comparison]) -> str:
     distance = f"its cumulative shares are off by up to {law.distance:.1%}"
     if not better and not misses:
         return "A power law is a fair description of these sizes: no rival fits clearly better."
-    reason = f"a better fit comes from the {' and the '.join(better)}" if better else ""
-    reason = reason or "no rival tested fits clearly better"
+    reason = (
+        f"there are better fits: {', '.join(better)}"
+        if better
+        else "no rival tested fits clearly better"
+    )
     if law.distance < _CLOSE:
         return f"A power law is a close but not exact description: {distance}, and {reason}."
     return (

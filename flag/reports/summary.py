@@ -58,6 +58,7 @@ def show(blocks: Sequence[Block], file: IO[str]) -> None:
             console.print()
     lines = (line.rstrip() for line in capture.get().rstrip().split("\n"))
     file.write("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding) + "\n")
+    file.flush()
 
 
 def as_text(blocks: Sequence[Block]) -> str:

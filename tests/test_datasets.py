@@ -59,7 +59,7 @@ def test_xing_side_tables(xing):
     assert set(sizes(xing, where="item.region=2")) == {"5"}
     assert sizes(xing, where="region=2", side="item") == {"11": 1}
     assert sizes(xing, where="user.region=2", side="item") == {"10": 1}
-    assert flag.calibrate(xing, column="region").missing == 1
+    assert flag.calibrate(xing, column="region", protected=7).missing == 1
     with pytest.raises(flag.DataError, match="only the value '3'"):  # 0 is unknown
         flag.calibrate(xing, column="career_level")
     with pytest.raises(flag.DataError, match="destroy"):
@@ -92,6 +92,8 @@ MOVIELENS = {
 @pytest.mark.parametrize("edition", MOVIELENS)
 def test_movielens_as_file_folder_and_zip(edition, write, tmp_path):
     log, *_ = [write(f"ml/{name}", content) for name, content in MOVIELENS[edition].items()]
+    for _ in range(2):  # a labels file beside the log is neither protected nor in the way
+        flag.assign(log, **HALF, labels=log.with_name("users.csv"))
     archive = shutil.make_archive(tmp_path / "download", "zip", tmp_path, "ml")
     for source in log, log.parent, archive:
         assert sizes(source) == {"1": 2, "2": 1}

@@ -236,6 +236,7 @@ REFUSED = {
     "cut zip": (FORMS["zip"][:-30], "cut short"),
     "two files": (zipped(a=CLEAN, b=CLEAN), "holds 'a', 'b'"),
     "two sheets": (workbook(Train=CELLS, Test=CELLS), "--sheet"),
+    "rounded in a sheet": (workbook(Log=[["user", "item"], [1234567890123456789, 1]]), "floats"),
     "no ids": ("user,item\n,1\n", "empty 'user'"),
 }
 
@@ -262,6 +263,12 @@ def test_options_settle_what_is_ambiguous(write):
         == 2
     )
     assert flag.fit(write("f", BARE), user=2).population == LOG["item_id"].n_unique()
+
+
+def test_a_sheet_keeps_every_digit(write):
+    rows = [["Title"], [], ["user", "score"], ["007", 0.123456789012345], [], ["8", 1e-12], [9, 4]]
+    log = flag.assign(write("log.xlsx", workbook(Log=[[], *rows])), alpha=0, beta=0.5).log
+    assert log[:, :2].rows() == [("007", "0.123456789012345"), ("8", "1e-12"), ("9", "4")]
 
 
 def test_limits(write, monkeypatch):

@@ -232,3 +232,11 @@ def test_a_log_that_changes_between_passes_is_refused(write):
     write("log.csv", AWKWARD + "9,9,9\r\n")
     with pytest.raises(flag.DataError, match="has changed"):
         _ = result.log
+
+
+def test_a_label_column_that_no_header_shows_is_still_found(cli, write, monkeypatch):
+    cli("assign", write("log.dat", "1::2::3::4\n"), *WORDS, "-o", "once.dat")
+    assert "already has" in cli("assign", "once.dat", *WORDS, "-o", "o.dat", exit_code=1).stderr
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 64)
+    late = write("log.jsonl", '{"user": 1}\n' * 20 + '{"user": 1, "flag_group": "A"}')
+    assert "already has" in cli("assign", late, *WORDS, "-o", "o.jsonl", exit_code=1).stderr

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
 import polars as pl
 
 from flag.data import places
+from flag.data.documents import recorded_column
 from flag.data.frames import PolarsTable, table_of
 from flag.data.names import key, usual_columns
 from flag.data.places import Place
 from flag.data.sources import Source, innermost, is_path, only_table, open_place
 from flag.data.tables import Table
-from flag.options import ReadOptions, Side
+from flag.options import SIDES, ReadOptions, Side
 
 XING = "XING"
 MOVIELENS = "MovieLens"
@@ -32,9 +33,9 @@ _LOGS = (
     r"edges\.csv",
     r"train\.txt",
 )
-_SIDE_FILES: dict[Side, str] = {
-    "user": r"users\.(dat|csv|tsv)|.*\.user",
-    "item": r"(movies|items)\.(dat|csv|tsv)|.*\.item",
+_SIDE_FILES: dict[Side, tuple[str, ...]] = {
+    "user": (r"users\.dat", r"users\.[ct]sv", r"u\.user"),
+    "item": (r"movies\.dat", r"(movies|items)\.[ct]sv", r"u\.item"),
 }
 _RATINGS = ["user_id", "item_id", "rating", "timestamp"]
 _MOVIELENS_LOG = r"ratings\.dat|u\.data|u[1-5ab]\.(base|test)|r[1-5ab]\.(train|test)"
@@ -55,18 +56,25 @@ class Dataset:
     log: Table
     family: str | None = None
     place: Place | None = None
-    side_files: dict[Side, Place] = field(default_factory=dict)
+    given_as_folder: bool = False
     encoding: str | None = None
 
     @property
     def files(self) -> list[Path]:
-        """The inputs that no output may replace."""
-        own = self.family or (self.place and places.extension(self.place.name) == ".inter")
-        found = [self.place, *(self.side_files.values() if own else ())]
-        return [places.on_disk(place) for place in found if place is not None]
+        """The inputs that no output may replace. An earlier labels file is not one."""
+        tables = map(self._side_file, SIDES) if self.family or self.given_as_folder else ()
+        own = [t for t in tables if t and b"profile_size" not in places.first_bytes(t, 64)]
+        return [places.on_disk(place) for place in [self.place, *own] if place is not None]
+
+    def _side_file(self, side: Side) -> Place | None:
+        if self.place is None:
+            return None
+        atomic = re.escape(f"{_plain_name(self.place).rpartition('.')[0]}.{side}")
+        found = (_find(_folder(self.place), name) for name in (atomic, *_SIDE_FILES[side]))
+        return next((place for place in found if place and str(place) != str(self.place)), None)
 
     def side_table(self, side: Side) -> Table | None:
-        if (place := self.side_files.get(side)) is None:
+        if (place := self._side_file(side)) is None:
             return None
         known = _MOVIELENS_TABLES.get(_plain_name(place)) if self.family == MOVIELENS else None
         options = ReadOptions(separator=known and known[0], encoding=self.encoding)
@@ -107,13 +115,9 @@ def open_dataset(source: Source, options: ReadOptions, expected: Collection[str]
     family = _family(log, _plain_name(place))
     if family == MOVIELENS and not log.named:
         log.columns, log.named = list(_RATINGS), True
-    stem = re.escape(_plain_name(place).split(".")[0])
-    side_files = {}
-    for side, pattern in _SIDE_FILES.items():
-        beside = _find(_folder(place), f"{stem}\\.{side}") or _find(_folder(place), pattern)
-        if beside is not None and str(beside) != str(place):
-            side_files[side] = beside
-    return Dataset(log, family, place, side_files, options.get("encoding"))
+    elif not log.named and isinstance(place, Path) and (column := recorded_column(place)):
+        log.columns[-1] = column
+    return Dataset(log, family, place, given.is_dir(), options.get("encoding"))
 
 
 def _family(log: Table, file_name: str) -> str | None:

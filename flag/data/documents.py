@@ -40,3 +40,13 @@ def read_document(path: PathLike, kind: str) -> dict[str, Any]:
     if content.get("format_version") not in range(1, VERSIONS[kind] + 1):
         raise DataError(f"{path} is in a newer format than flag {__version__} reads. Upgrade flag.")
     return content
+
+
+def recorded_column(log: Path) -> str | None:
+    """The label column of a log that flag wrote, which a file with no header cannot name itself."""
+    try:
+        record = read_document(record_path(log), RUN_RECORD)
+        fresh = record_path(log).stat().st_mtime >= log.stat().st_mtime
+        return str(record["column"]) if fresh else None
+    except (DataError, KeyError):
+        return None

@@ -1,6 +1,7 @@
 """JSON Lines as a table. A nested key is the column ``outer.inner``; a missing one is null."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -22,6 +23,8 @@ class _Lines:
     newline: str
 
     def appended(self, column: str, names: Sequence[str], codes: Codes) -> bytes:
+        if re.search(rb'"%b"\s*:' % re.escape(column.encode()), self.data):
+            raise DataError(f"the log already has a key {column!r}. Name another with --column.")
         ends = [
             f"{json.dumps(column)}:{json.dumps(name)}}}{self.newline}" for name in [*names, None]
         ]

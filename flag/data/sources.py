@@ -84,7 +84,8 @@ def open_place(
     require_choice("--input-format", given, INPUT_FORMATS)
     if place.is_dir():
         parts = [places.seekable_path(part) for part in _parquet_parts(place)]
-        scan = pl.scan_parquet(parts, glob=False, hive_partitioning=True)
+        partitioned = any(child.is_dir() for child in data_files(place))
+        scan = pl.scan_parquet(parts, glob=False, hive_partitioning=partitioned)
         return PolarsTable(scan, name, "Parquet folder")
     start = places.first_bytes(place, 1024)
     kind = given or next((k for magic, k in _SIGNATURES.items() if start.startswith(magic)), None)

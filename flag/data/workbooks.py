@@ -10,6 +10,7 @@ import polars as pl
 
 from flag.data.frames import PolarsTable
 from flag.data.headers import SAMPLE_ROWS, Head, find_head
+from flag.data.ids import as_text
 from flag.data.places import reading
 from flag.data.tables import Table
 from flag.errors import DataError
@@ -44,10 +45,11 @@ def open_workbook(
         problem = "has several sheets with a table" if best else f"has no sheet {sheet!r}"
         raise DataError(f"{name} {problem}. Give --sheet one of {listed(book.sheet_names)}.")
     cells, head, notes = sheets[best[0]]
+    cells = _with_all_digits(cells.slice(head.start), book, best[0], head.start)
     cells.columns = head.columns
     texts = pl.all().str.strip_chars().fill_null("")
     empty = pl.all_horizontal(texts == "") | pl.nth(0).str.starts_with("# ").fill_null(False)
-    table = PolarsTable(cells.slice(head.start).filter(~empty), name, f"sheet {best[0]!r}")
+    table = PolarsTable(cells.filter(~empty), name, f"sheet {best[0]!r}")
     table.named, table.notes = head.header is not None, notes
     return table
 
@@ -59,6 +61,21 @@ def _read_sheet(
     rows = [[(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).rows()]
     head = find_head(rows, expected, header)
     return cells, head, head.notes(rows)
+
+
+def _with_all_digits(
+    cells: pl.DataFrame, book: fastexcel.ExcelReader, title: str, start: int
+) -> pl.DataFrame:
+    """Spell columns of numbers from their values: as text, fastexcel gives only 9 decimals."""
+    typed = book.load_sheet(title, header_row=None, skip_rows=start, schema_sample_rows=None)
+    numbers = zip(cells, typed.to_polars().tail(len(cells)), strict=False)
+    return cells.with_columns(
+        as_text(values)
+        .zip_with(text.cast(pl.Float64, strict=False).is_not_null(), text)
+        .alias(text.name)
+        for text, values in numbers
+        if values.dtype == pl.Float64
+    )
 
 
 def _refuse_oversized(path: Path, name: str) -> None:

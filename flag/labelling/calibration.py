@@ -99,7 +99,7 @@ class _Likelihood:
     def covariance(self, theta: Floats) -> Floats:
         """The inverse of Fisher's information."""
         expected_rest = self.histogram.counts * self.probabilities(theta)[:, 0]
-        return np.linalg.pinv(self.derivatives(theta, expected_rest)[1], 1e-15)
+        return np.linalg.pinv(self.derivatives(theta, expected_rest)[1], 1e-15).astype(float)
 
     def derivatives(self, theta: Floats, rest_counts: Floats) -> tuple[Floats, Floats]:
         """The gradient and the information, over the flattened parameters."""

@@ -45,11 +45,12 @@ def compare_rivals(histogram: Histogram, law: PowerLaw) -> list[Comparison]:
     """Test the power law against each rival, from its xmin to its xmax or the largest size."""
     high = law.xmax or histogram.largest
     sample = histogram.between(law.xmin, high)
+    sizes = sample.sizes.astype(float)
     points, weights = support(law.xmin, high)
 
     def log_likelihoods(statistics: Statistics) -> Floats:
         everywhere = np.stack([statistic(points) for statistic in statistics], axis=1)
-        observed = np.stack([statistic(sample.sizes * 1.0) for statistic in statistics], axis=1)
+        observed = np.stack([statistic(sizes) for statistic in statistics], axis=1)
         return np.repeat(_fit_family(observed, sample, everywhere, weights), sample.counts)
 
     ours = log_likelihoods(_POWER_LAW)

@@ -32,7 +32,7 @@ from flag.data.outputs import Outputs, is_stream
 from flag.data.places import PathLike
 from flag.data.writers import FORMATS, write_frames
 from flag.errors import DataError, UsageError
-from flag.fairness.gaps import Comparison, choose_reference
+from flag.fairness.gaps import Comparison, choose_reference, joined, score_name
 from flag.reports.summary import Block, Finding, Grid
 from flag.reports.tables import as_csv, as_latex, as_markdown, defuse
 from flag.wording import counted, listed, number, p_value
@@ -166,7 +166,7 @@ def common_fields(
         "p_value": pairs["p_value"].min(),
         "findings": describe(comparison),
         "confidence": confidence,
-        "reference": comparison.gaps["reference"].first(),
+        "reference": comparison.reference,
         "largest_gap": largest,
         "fail_above": fail_above,
         "failed": fail_above is not None and bool(np.round(largest, 12) > fail_above),
@@ -229,8 +229,7 @@ def estimate(value: float | None, low: float | None, high: float | None, sign: s
 
 def subject(row: dict[str, Any]) -> str:
     """A row's metric in words, with its class if it has one."""
-    metric: str = row["metric"].replace("_", " ")
-    return metric if row["class"] is None else f"{metric} for class {row['class']}"
+    return score_name(row["metric"], row["class"])
 
 
 def bullets(sentences: Sequence[str]) -> str:
@@ -241,8 +240,7 @@ def bullets(sentences: Sequence[str]) -> str:
 
 
 def _subjects(groups: Sequence[str]) -> str:
-    names = [*groups[:6], f"{len(groups) - 6} more"] if len(groups) > 7 else groups
-    return f"{', '.join(names[:-1])} and {names[-1]} are" if names[1:] else f"{names[0]} is"
+    return f"{joined(groups)} {'are' if groups[1:] else 'is'}"
 
 
 def _equals(p: float | None) -> str:

@@ -64,6 +64,7 @@ class Comparison:
     scores: pl.DataFrame
     gaps: pl.DataFrame
     pairs: pl.DataFrame
+    reference: str
 
     @property
     def disparity_found(self) -> bool:
@@ -105,7 +106,20 @@ def compare(scores: Scores, p_values: Floats, reference: str, confidence: float)
         scores.table().with_columns(standing=standing),
         table(others, np.full_like(others, base)),
         table(np.where(turned, second, first), np.where(turned, first, second)),
+        reference,
     )
+
+
+def score_name(metric: str, label: str | None) -> str:
+    """A metric in words, with its class if it has one."""
+    words = metric.replace("_", " ")
+    return words if label is None else f"{words} for class {label}"
+
+
+def joined(names: Sequence[str]) -> str:
+    """``a, b and c``. A long list ends in a count."""
+    shown = [*names[:6], f"{len(names) - 6} more"] if len(names) > 7 else names
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if shown[1:] else shown[0]
 
 
 def _gaps(scores: Scores, group: Positions, other: Positions) -> pl.DataFrame:

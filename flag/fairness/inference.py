@@ -74,4 +74,4 @@ def adjust_by_holm(p_values: Floats) -> Floats:
     order = np.argsort(flat)[: np.count_nonzero(~np.isnan(flat))]
     adjusted = np.full(flat.size, np.nan)
     adjusted[order] = np.maximum.accumulate(flat[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1).reshape(p_values.shape)
+    return adjusted.clip(max=1).reshape(p_values.shape)

@@ -1,0 +1,72 @@
+"""The names of classes, groups and runs: one name for each, however its cells spell it."""
+
+import re
+from collections.abc import Collection, Iterable
+
+import numpy as np
+import polars as pl
+
+from flag.data.conditions import MISSING
+from flag.data.ids import as_text, natural_order
+from flag.errors import DataError
+from flag.wording import listed
+
+_DECIMAL = re.compile(r"[-+]?((\d*\.\d+|\d+\.)(e[-+]?\d+)?|\d+e[-+]\d+|\d+,\d\d?)", re.I)
+_TRUTHS = {"false": "0", "true": "1"}
+
+
+def spell(value: object) -> str:
+    """One spelling for a number, and for a truth value: 1.50 is 1.5, and TRUE is true."""
+    value = value.item() if isinstance(value, np.generic) else value
+    text: str = value if isinstance(value, str) else as_text(pl.Series([value]))[0]
+    if _DECIMAL.fullmatch(text):
+        return repr(float(text.replace(",", ".")) + 0).removesuffix(".0")
+    return text.lower() if text.lower() in _TRUTHS else text
+
+
+def is_fraction(name: str) -> bool:
+    return bool(_DECIMAL.fullmatch(name))
+
+
+def name_cells(texts: Iterable[str], what: str, spellings: str | None) -> dict[str, str | None]:
+    """The name that each distinct cell stands for; None for a missing one.
+
+    Cells that differ only in letter case or leading zeros are refused, unless ``spellings`` says
+    to ``merge`` them or to ``keep`` them apart. With ``keep``, the likes of NA are names too.
+    """
+    missing = ("",) if spellings == "keep" else MISSING
+    names: dict[str, str | None] = dict.fromkeys(texts)
+    present = {text: spell(text) for text in names if text.lower() not in missing}
+    if set(present.values()) & {"0", "1"} and set(present.values()) <= {"0", "1", *_TRUTHS}:
+        present = {text: _TRUTHS.get(name, name) for text, name in present.items()}
+    alike: dict[str, list[str]] = {}
+    for name in sorted(set(present.values())):
+        alike.setdefault(_folded(name), []).append(name)
+    clashes = [name for same in alike.values() if len(same) > 1 for name in same]
+    if clashes and spellings is None:
+        raise DataError(
+            f"the {what} {listed(clashes, 6)} differ only in spelling. Give --spellings merge if "
+            "they are the same, or --spellings keep if they are not."
+        )
+    if spellings == "merge":
+        present = {text: alike[_folded(name)][0] for text, name in present.items()}
+    return names | present
+
+
+def find_name(wanted: object, names: Collection[str], option: str, what: str) -> str:
+    """The class or group that an option's value stands for."""
+    name = spell(as_text(pl.Series([wanted]))[0] if isinstance(wanted, str) else wanted)
+    alike = [known for known in names if _folded(known) == _folded(name)]
+    if name not in names and len(alike) != 1:
+        raise DataError(f"{option} {name!r} is none of the {what}, which are {listed(names)}.")
+    return name if name in names else alike[0]
+
+
+def in_order(names: pl.Series) -> list[str]:
+    """The distinct names, with numbers by size."""
+    distinct = names.unique()
+    return distinct.gather(natural_order(distinct)).to_list()
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"^\+?0*(?=\d+$)", "", _TRUTHS.get(name, name).casefold())

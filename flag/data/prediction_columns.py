@@ -1,0 +1,100 @@
+"""Which columns of a table of predictions, or of its labels, play which part."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from flag.data.arrays import frame_of, split_columns
+from flag.data.frames import PolarsTable
+from flag.data.labels import Labels, read_labels
+from flag.data.names import USUAL_NAMES, key
+from flag.data.sources import Source, open_table
+from flag.data.tables import Table
+from flag.errors import UsageError
+from flag.options import COLUMN, ReadOptions
+from flag.wording import listed
+
+Column = Any
+"""A column's name or its position from 1; or, where there is no table, its values."""
+
+# A loose name such as "source" may be anything, and taking it for the user would hide real gaps.
+_USER_NAMES = {*USUAL_NAMES["user"][0].split(), "username", "personid", "profileid"}
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """A table and its columns. A group is one of them, or labels that meet it by ``user``."""
+
+    table: Table
+    truth: str
+    prediction: str
+    groups: Sequence[str | Labels]
+    run: str | None
+    user: str | None
+
+
+def open_predictions(
+    source: Source | None,
+    truth: Column,
+    prediction: Column,
+    group: Column | None,
+    run: Column | None,
+    user: Column | None,
+    labels: Source | None,
+    options: ReadOptions,
+) -> Predictions:
+    names = [] if group is None else [group] if isinstance(group, str | int) else group
+    named = isinstance(names, list | tuple) and all(isinstance(n, str | int) for n in names)
+    table: Table
+    if source is None:
+        arrays = {"truth": truth, "prediction": prediction, "run": run, "user": user}
+        if group is not None and (labels is None or not named):
+            parts = {f"group {k}": part for k, part in enumerate(split_columns(group), 1)}
+            arrays, names = arrays | parts, list(parts)
+        given = {name: values for name, values in arrays.items() if values is not None}
+        table = PolarsTable(frame_of(given), "the input", "arrays")
+        truth, prediction, run, user = (n if n in given else None for n in list(arrays)[:4])
+    elif named and all(isinstance(c, str | int | None) for c in (truth, prediction, run, user)):
+        wanted = [truth, prediction, run, user, *names]
+        table = open_table(source, options, [c for c in wanted if not str(c).isdecimal()])
+    else:
+        raise UsageError("with a table, give the names of its columns; with arrays, give no table.")
+
+    truth, prediction = table.column(truth, "--truth"), table.column(prediction, "--prediction")
+    run = None if run is None else table.column(run, "--run")
+    groups = _find_groups(table, names, labels)
+    joined = next((part for part in groups if isinstance(part, Labels)), None)
+    used = [truth, prediction, *([run] if run else []), *(g for g in groups if isinstance(g, str))]
+    if len(set(used)) < len(used):
+        raise UsageError(
+            f"the truth, the prediction, the run and each group need a column of their own, not "
+            f"{listed(used)}."
+        )
+    if user is None and (joined is None or joined.side == "user"):
+        usual = [c for c in table.columns if key(c) in _USER_NAMES and c not in used]
+        user = table.usual_column("user") if len(usual) > 1 else next(iter(usual), None)
+    # A plain id may number the rows, which would hide that runs share users.
+    if user is None and (joined or not run) and (plain := table.lookup("id")) not in used:
+        user = plain
+    if joined or user is not None:
+        user = table.usual_column(joined.side if joined else "user", user, "--user")
+    return Predictions(table, truth, prediction, groups, run, user)
+
+
+def _find_groups(table: Table, names: Sequence[str | int], labels: Source) -> list[str | Labels]:
+    """A name is looked for in the labels first, since those are matched by id."""
+    if labels is None:
+        if not names and table.lookup(COLUMN) is None:
+            raise UsageError("give --group, the column of groups, or --labels, a file of them.")
+        return [table.column(name, "--group") for name in names or [COLUMN]]
+    if not names:
+        return [read_labels(labels)]
+    labels = labels.labels if hasattr(labels, "reading") and hasattr(labels, "to_dict") else labels
+    own = open_table(labels, expected=[*(n for n in names if not str(n).isdecimal()), "id"])
+    found = [own.lookup(name) for name in names]
+    if not any(found):
+        own.column(names[0], "--group")
+    return [
+        read_labels(labels, column) if column else table.column(name, "--group")
+        for name, column in zip(names, found, strict=True)
+    ]

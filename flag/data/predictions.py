@@ -1,0 +1,245 @@
+"""Stream a table of predictions into counts by run, group, true class and predicted class."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from flag.data.categories import in_order, is_fraction, name_cells
+from flag.data.ids import EMPTY, Vocabulary, as_text, canonical_ids
+from flag.data.labels import Labels
+from flag.data.prediction_columns import Predictions
+from flag.data.tables import Batch
+from flag.defaults.evaluate import CLASS_LIMIT, GROUP_LIMIT, RUN_LIMIT
+from flag.errors import DataError
+from flag.fairness.counts import CELL_BITS, Counts, Integers
+from flag.wording import counted, listed
+
+INTERSECTION = " & "
+
+_NUMBERED = 1 << 33  # an id that is a whole number below this is its own key, counted from here
+_SCORES = "If it holds scores or probabilities, turn them into classes first."
+_IDS = "Check that it is not a column of ids, and put a measure such as age into bands."
+_LIMITS = {
+    "truth": (CLASS_LIMIT, "classes", _SCORES),
+    "prediction": (CLASS_LIMIT, "classes", _SCORES),
+    "group": (GROUP_LIMIT, "groups", _IDS),
+    "run": (RUN_LIMIT, "runs", "Check that it is not a column of ids."),
+}
+
+
+@dataclass(frozen=True)
+class PredictionReading:
+    """What was read. ``dropped`` counts the rows that lack each thing; a row may lack several."""
+
+    name: str
+    format: str
+    rows_read: int
+    rows_used: int
+    truth_column: str
+    prediction_column: str
+    group_columns: list[str]
+    run_column: str | None
+    user_column: str | None
+    dropped: dict[str, int]
+    notes: list[str]
+
+
+def count_predictions(
+    source: Predictions, drop_missing: bool, spellings: str | None
+) -> tuple[Counts, PredictionReading]:
+    """Read the table once. Only where it has user ids is anything kept of a row: eight bytes."""
+    counter = _Counter(source)
+    cells, rows = counter.read()
+    cells = _name(cells, counter.parts, spellings)
+    lacking = {
+        what: cells[part].is_null()
+        for part, what in counter.describe().items()
+        if cells[part].has_nulls()
+    }
+    dropped = {what: int(cells["count"].filter(lacks).sum()) for what, lacks in lacking.items()}
+    complete = cells.select(pl.all_horizontal(pl.all().is_not_null())).to_series()
+    total, kept = int(cells["count"].sum()), cells.filter(complete)
+    if not total:
+        raise DataError(f"{source.table.name} has no rows.")
+    for part, labels in counter.labels.items():
+        if source.user and not cells[part].count():
+            raise labels.no_match(source.table.name, counter.unlabelled_ids())
+    if dropped and (not drop_missing or kept.is_empty()):
+        problems = "; ".join(f"{counted(n, 'row')} with no {what}" for what, n in dropped.items())
+        ids = counter.unlabelled_ids()
+        raise DataError(
+            f"{source.table.name} has {problems}, of {total:,}. "
+            + (f"Ids with no label include {listed(ids, 3)}. " if len(ids) else "")
+            + ("Fill them in, or give --drop-missing to leave them out. " if len(kept) else "")
+            + "An empty cell, NA, NaN and null count as missing; --spellings keep makes names of "
+            "the last three."
+        )
+    if rows is not None and dropped:
+        cell, keep = rows & (1 << CELL_BITS) - 1, complete.to_numpy()
+        rows = (rows - cell + keep.cumsum()[cell] - 1)[keep[cell]]
+    counts = _counts(kept, source, rows)
+    reading = PredictionReading(
+        source.table.name,
+        source.table.kind,
+        total,
+        int(kept["count"].sum()),
+        source.truth,
+        source.prediction,
+        [group if isinstance(group, str) else group.column for group in source.groups],
+        source.run,
+        source.user,
+        dropped,
+        source.table.notes,
+    )
+    return counts, reading
+
+
+class _Counter:
+    """Reduces each batch to its distinct cells, on any thread."""
+
+    def __init__(self, source: Predictions) -> None:
+        self.source = source
+        self.parts: dict[str, str | Labels] = {
+            "truth": source.truth,
+            "prediction": source.prediction,
+            **{f"group {k}": group for k, group in enumerate(source.groups)},
+            **({"run": source.run} if source.run else {}),
+        }
+        self.columns = {part: c for part, c in self.parts.items() if isinstance(c, str)}
+        self.labels = {part: c for part, c in self.parts.items() if isinstance(c, Labels)}
+        self._vocabulary = Vocabulary()
+        self._unlabelled: set[int] = set()
+        self._codes = {}
+        for part, labels in self.labels.items():
+            keys = self._vocabulary.encode(labels.ids)
+            self._codes[part] = np.full(keys.max() + 2, len(labels.names), np.int16)
+            self._codes[part][keys] = labels.codes
+
+    def describe(self) -> dict[str, str]:
+        """What a row lacks, for each part that can be missing."""
+        labels = {part: f"{c.column!r} in {c.name}" for part, c in self.labels.items()}
+        user = {"user": repr(self.source.user)} if self.source.user else {}
+        return {part: repr(column) for part, column in self.columns.items()} | labels | user
+
+    def unlabelled_ids(self) -> pl.Series:
+        return self._vocabulary.decode(np.array(list(self._unlabelled - {EMPTY}), np.uint32)).sort()
+
+    def read(self) -> tuple[pl.DataFrame, Integers | None]:
+        """The cells as text with their counts, and each row as its user and cell."""
+        table, user = self.source.table, self.source.user
+        columns = [*self.columns.values(), *([user] if user else [])]
+        frames, rows, offset = [], [], 0
+        seen: dict[str, set[str]] = {part: set() for part in self.parts}
+        for cells, packed in table.map(
+            columns, self._count, f"Reading {table.name}", integers=True
+        ):
+            for part, names in seen.items():
+                names.update(cells[part].unique())
+                self._check(part, len(names))
+            frames.append(cells)
+            rows.append(packed + offset)
+            offset += len(cells)
+        return pl.concat(frames), np.concatenate(rows) if user else None
+
+    def _count(self, batch: Batch) -> tuple[pl.DataFrame, Integers]:
+        frame = pl.DataFrame({part: batch.frame[name] for part, name in self.columns.items()})
+        for part, name in self.columns.items():
+            self._check(part, as_text(frame[part].head(2 * RUN_LIMIT).alias(name)).n_unique())
+        packed = np.zeros(0, np.int64)
+        if self.source.user:
+            keys = self._keys(batch.frame[self.source.user])
+            for part, codes in self._codes.items():
+                found = codes.take(keys, mode="clip")
+                self._unlabelled.update(keys[found == codes[-1]][:20].tolist())
+                frame = frame.with_columns(pl.Series(part, found))
+            frame = frame.with_columns(user=keys != EMPTY, key=keys)
+            cells = frame.group_by(*self.parts, "user").agg("key", count=pl.len())
+            keys = cells.drop_in_place("key").explode(empty_as_null=False).to_numpy()
+            packed = keys << CELL_BITS | np.repeat(np.arange(len(cells)), cells["count"].to_numpy())
+            cells = cells.with_columns(user=pl.when("user").then(True))
+        else:
+            cells = frame.group_by(*self.parts).len("count")
+        return cells.with_columns(
+            *(as_text(cells[part]) for part in self.columns),
+            *(pl.Series(p, [*c.names, ""]).gather(cells[p]) for p, c in self.labels.items()),
+            pl.col("count").cast(pl.Int64),
+        ), packed
+
+    def _keys(self, ids: pl.Series) -> Integers:
+        """A key for each id. Without labels to meet, numbered ids need no vocabulary."""
+        if self.labels:
+            return self._vocabulary.encode(ids).astype(np.int64)
+        ids = ids if ids.dtype.is_integer() else canonical_ids(ids)
+        numbers = ids.cast(pl.Int64, strict=False)
+        plain = numbers.is_between(0, _NUMBERED - 1) & (numbers.cast(ids.dtype) == ids)
+        other = ~plain.fill_null(False).to_numpy()
+        keys: Integers = numbers.fill_null(0).to_numpy() + _NUMBERED
+        keys[other] = self._vocabulary.encode(ids.filter(other))
+        return keys
+
+    def _check(self, part: str, distinct: int) -> None:
+        """Stop early, with room for missing cells and second spellings; ``_name`` is exact."""
+        if distinct > 3 * _LIMITS[part.split()[0]][0]:
+            raise _too_many(part, self.parts[part])
+
+
+def _too_many(part: str, column: str | Labels) -> DataError:
+    limit, what, remedy = _LIMITS[part.split()[0]]
+    name = column if isinstance(column, str) else column.column
+    return DataError(
+        f"column {name!r} has more values than the limit of {limit:,} {what}. {remedy}"
+    )
+
+
+def _name(
+    cells: pl.DataFrame, parts: Mapping[str, str | Labels], spellings: str | None
+) -> pl.DataFrame:
+    """Turn cells into names, and missing ones into null. The two class columns share theirs."""
+    for part, column in parts.items():
+        limit, what, _ = _LIMITS[part.split()[0]]
+        texts = cells.select(["truth", "prediction"] if what == "classes" else part)
+        names = name_cells(pl.concat(texts.get_columns()).unique(), what, spellings)
+        named = cells[part].replace_strict(names, return_dtype=pl.String)
+        if named.drop_nulls().n_unique() > limit:
+            raise _too_many(part, column)
+        cells = cells.with_columns(named.alias(f"named {part}"))
+    return cells.drop(*parts).rename({f"named {part}": part for part in parts})
+
+
+def _counts(cells: pl.DataFrame, source: Predictions, rows: Integers | None) -> Counts:
+    true, predicted = in_order(cells["truth"]), in_order(cells["prediction"])
+    scores = any(map(is_fraction, predicted)) and not any(map(is_fraction, true))
+    if scores or (not set(true) & set(predicted) and len(true) > 1):
+        raise DataError(
+            f"column {source.prediction!r} holds {listed(predicted, 5)}, but the true classes are "
+            f"{listed(true, 5)}. Write the classes the same way in both. {_SCORES}"
+        )
+    parts = [f"group {k}" for k in range(len(source.groups))]
+    cells = cells.with_columns(
+        group=pl.concat_str(parts, separator=INTERSECTION),
+        run=pl.col("run") if source.run else pl.lit(""),
+    )
+    found = cells.unique(parts).sort(pl.col(p).cast(pl.Enum(in_order(cells[p]))) for p in parts)
+    if len(found) > GROUP_LIMIT:
+        raise DataError(
+            f"the group columns have {len(found):,} intersections, and the limit is "
+            f"{GROUP_LIMIT:,} groups. Give fewer columns, or coarser ones."
+        )
+    if found["group"].is_duplicated().any():
+        raise DataError(f"{INTERSECTION!r} in the groups' names confuses their intersections.")
+    classes = in_order(pl.Series(true + predicted))
+    groups, runs = found["group"].to_list(), in_order(cells["run"])
+    orders = {"run": runs, "group": groups, "truth": classes, "prediction": classes}
+    run, group, truth, prediction = (
+        cells[part].cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
+        for part, names in orders.items()
+    )
+    if rows is not None:
+        rows.sort()
+        rows = (
+            rows if (rows[1:] ^ rows[:-1]).min(initial=1 << CELL_BITS) >> CELL_BITS == 0 else None
+        )
+    count, identified = cells["count"].to_numpy(), source.user is not None
+    return Counts(classes, groups, runs, run, group, truth, prediction, count, rows, identified)

@@ -73,6 +73,7 @@ def read_labels(source: Source, column: str | None = None, side: Side | None = N
     codes = frame["group"].cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int16)
     synthetic = key(column) == key(COLUMN) or any(table.lookup(f"p_{n}") for n in names.head(2))
     profile_sizes = frame["size"].cast(pl.Float64, strict=False) if sizes else None
+    column = COLUMN if key(column) == key(COLUMN) else column
     return Labels(
         table.name, side, column, frame["id"], names.to_list(), codes, profile_sizes, synthetic
     )

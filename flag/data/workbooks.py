@@ -57,7 +57,7 @@ def open_workbook(
 def _read_sheet(
     book: fastexcel.ExcelReader, title: str, expected: Collection[str], header: bool | None
 ) -> tuple[pl.DataFrame, Head, list[str]]:
-    cells = book.load_sheet(title, header_row=None, dtypes="string").to_polars()
+    cells = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
     rows = [[(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).rows()]
     head = find_head(rows, expected, header)
     return cells, head, head.notes(rows)
@@ -70,9 +70,7 @@ def _with_all_digits(
     typed = book.load_sheet(title, header_row=None, skip_rows=start, schema_sample_rows=None)
     numbers = zip(cells, typed.to_polars().tail(len(cells)), strict=False)
     return cells.with_columns(
-        as_text(values)
-        .zip_with(text.cast(pl.Float64, strict=False).is_not_null(), text)
-        .alias(text.name)
+        text.zip_with(text.cast(pl.Float64, strict=False).is_null(), as_text(values))
         for text, values in numbers
         if values.dtype == pl.Float64
     )

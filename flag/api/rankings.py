@@ -1,0 +1,145 @@
+"""What ``audit`` and ``stress`` share: the metrics asked for, the test users, and their scores."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from flag.data.ids import Keys, Vocabulary, natural_order
+from flag.data.judgements import HeldOutFile, read_judgements
+from flag.data.lists import ListFile, read_lists
+from flag.data.logs import Log, flags_at
+from flag.data.names import key
+from flag.data.profiles import Profiles, count_profiles
+from flag.data.sources import Source
+from flag.defaults.audit import METRICS, RankingOptions
+from flag.errors import DataError, UsageError
+from flag.fairness.ranking import Lists, Metric, score_users
+from flag.labelling.histogram import Floats
+from flag.options import LogOptions, require_whole
+from flag.wording import counted, listed
+
+CUTOFF_LIMIT = 1_000_000
+METRIC_LIMIT = 120
+
+
+def several(given: Any) -> list[Any]:
+    """An option that takes one value or several, as a list."""
+    if isinstance(given, str):
+        return [part.strip() for part in given.split(",")]
+    return [] if given is None else list(given) if isinstance(given, Iterable) else [given]
+
+
+def parse_metrics(metric: str | Iterable[str] | None, k: int | Iterable[int]) -> list[Metric]:
+    """Each metric at each k. A name such as ``ndcg@5`` brings its own k."""
+    kinds = {key(kind): kind for kind in METRICS}
+    metrics = []
+    for name in [part for text in several(metric) for part in several(str(text))] or METRICS:
+        kind, at, own = name.partition("@")
+        if key(kind) not in kinds:
+            raise UsageError(f"--metric must be one of {', '.join(METRICS)}; not {name!r}.")
+        for cutoff in [own] if at else several(k) or [None]:
+            whole = int(cutoff) if isinstance(cutoff, str) and cutoff.isdecimal() else cutoff
+            require_whole("k", whole, 1, CUTOFF_LIMIT)
+            metrics.append(Metric(kinds[key(kind)], int(cast("int", whole))))
+    if len(metrics) > METRIC_LIMIT:
+        raise UsageError(f"the limit is {METRIC_LIMIT} metrics and cutoffs together. Give fewer.")
+    return list(dict.fromkeys(metrics))
+
+
+def check_options(options: RankingOptions) -> None:
+    known = RankingOptions.__optional_keys__
+    if unknown := set(options) - known:
+        raise UsageError(
+            f"unknown option {listed(sorted(unknown))}. "
+            f"The options for reading are {listed(sorted(known))}."
+        )
+    if options.get("side") == "item":
+        raise UsageError(
+            "--side item does not apply: ranking quality is measured for users. "
+            "For items, give `flag audit` their labels."
+        )
+
+
+def read_training(train: Source, options: RankingOptions) -> Profiles:
+    own: Any = {name: v for name, v in options.items() if name in LogOptions.__optional_keys__}
+    return count_profiles(Log(train, own))
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One system: its lists to the largest k, and a row of scores for each user of the trial."""
+
+    lists: Lists
+    scores: Floats
+    owners: Keys
+    """Every user who has a list, in the test data or not."""
+    file: ListFile
+
+
+class Trial:
+    """Test data, read once. ``keys`` and ``ids`` are the users with a relevant item, by id."""
+
+    def __init__(
+        self,
+        test: Source,
+        metrics: list[Metric],
+        options: RankingOptions,
+        training: Profiles | None = None,
+    ) -> None:
+        self.metrics, self.options = metrics, options
+        self.users = training.log.vocabulary if training else Vocabulary()
+        self.items = Vocabulary()
+        self.test = read_judgements(test, options, self.users, self.items, alone=not training)
+        keys = np.flatnonzero(self.test.relevance.counts)
+        ids = self.users.decode(keys)
+        order = natural_order(ids)
+        self.keys, self.ids = keys[order], ids.gather(order)
+
+    def keep(self, kept: Any) -> None:
+        """Leave some users out of the trial."""
+        self.keys, self.ids = self.keys[kept], self.ids.filter(kept)
+
+    def score(self, recs: Any) -> Scored:
+        lists, file = read_lists(recs, self.options, self.users, self.items)
+        owners = lists.users[lists.positions == 1]
+        self._require_shared("user", file.name, self.users, owners, self.test.users)
+        self._require_shared("item", file.name, self.items, lists.items, self.test.items)
+        lists = lists.top(max(metric.k for metric in self.metrics)).without_repeats()
+        scores = score_users(lists, self.test.relevance, self.keys, self.metrics)
+        return Scored(lists, scores, owners, file)
+
+    def _require_shared(
+        self, side: str, name: str, vocabulary: Vocabulary, listed_keys: Keys, tested: Keys
+    ) -> None:
+        if not among(tested, listed_keys).any():
+            raise DataError(
+                f"the lists ({name}) and the test data ({self.test.file.name}) share no {side}. "
+                f"The lists have ids such as {examples(vocabulary, listed_keys)}; the test data "
+                f"has {examples(vocabulary, tested)}. Check that both use the data set's own ids, "
+                f"not a model's inner numbers, and that --list-{side} and --{side} name the right "
+                "columns."
+            )
+
+
+def among(keys: Keys, others: Keys) -> Any:
+    """For each key, whether it is one of the others."""
+    return flags_at(others).take(keys, mode="clip")
+
+
+def examples(vocabulary: Vocabulary, keys: Keys) -> str:
+    ids = vocabulary.decode(np.unique(keys))
+    return listed(ids.gather(natural_order(ids)[:3]))
+
+
+def list_facts(file: ListFile, label: str = "Lists") -> list[tuple[str, str]]:
+    size = f"{counted(file.rows, 'row')} for {counted(file.users, 'user')}"
+    facts = [(label, f"{file.name} ({file.format}), {size}, by {file.order}")]
+    return facts + [("Note", note) for note in file.notes]
+
+
+def held_out_facts(file: HeldOutFile) -> list[tuple[str, str]]:
+    pairs = f"{counted(file.relevant_pairs, 'relevant pair')} ({file.relevant})"
+    facts = [("Test", f"{file.name} ({file.format}), {counted(file.rows, 'row')}, {pairs}")]
+    return facts + [("Note", note) for note in file.notes]

@@ -1,0 +1,143 @@
+"""Test data: any log, or TREC qrels, as the items that are relevant to each user."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from flag.data.conditions import as_numbers
+from flag.data.datasets import Dataset
+from flag.data.ids import EMPTY, Keys, Vocabulary
+from flag.data.list_objects import as_source
+from flag.data.lists import holds_only
+from flag.data.logs import Log
+from flag.data.sources import open_table
+from flag.data.tables import Batch
+from flag.defaults.audit import RankingOptions
+from flag.errors import DataError, UsageError
+from flag.fairness.ranking import Relevance
+from flag.labelling.model import require_finite
+from flag.options import SIDES, LogOptions, ReadOptions
+from flag.wording import counted, listed
+
+_JUDGED = ("relevance", "rel", "relevant", "label")
+"""Columns in which 0 says that an item is not relevant."""
+
+
+@dataclass(frozen=True)
+class HeldOutFile:
+    """How test data was read. ``relevant`` says which rows count, in words."""
+
+    name: str
+    format: str
+    rows: int
+    relevant_pairs: int
+    relevant: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Judgements:
+    """``users`` and ``items`` hold the distinct keys in the test data, relevant or not."""
+
+    relevance: Relevance
+    users: Keys
+    items: Keys
+    file: HeldOutFile
+
+
+def read_judgements(
+    source: Any, options: RankingOptions, users: Vocabulary, items: Vocabulary, *, alone: bool
+) -> Judgements:
+    """Every row is relevant, unless a threshold, grades or a column of relevance says otherwise.
+
+    Unless the test data is ``alone``, ``--user`` and ``--item`` may fit only the training log.
+    """
+    threshold, graded = options.get("threshold"), options.get("graded", False)
+    if threshold is not None:
+        require_finite("--threshold", threshold)
+    log = _open(as_source(source, "relevance"), options, alone)
+    table, counting = log.table, log.counting
+    user, item, rating = log.column("user"), log.column("item"), _find_rating(log, options)
+    if len({user, item, rating}) < 3:
+        raise UsageError(f"one column of {table.name} is named for two roles. Give each its own.")
+
+    def encode(batch: Batch) -> pl.DataFrame:
+        frame = batch.frame
+        part = {
+            "user": users.encode(frame[user]),
+            "item": items.encode(frame[item]),
+            "counts": counting.test(frame[counting.column]) if counting else True,
+        }
+        values = {"value": as_numbers(frame[rating], "relevance")} if rating else {}
+        return pl.DataFrame(part | values)
+
+    columns = list(filter(None, [user, item, rating, counting.column if counting else None]))
+    every = pl.concat(table.map(columns, encode, f"Reading {table.name}", integers=True))
+    rows = every.filter("counts")
+    _refuse_gaps(rows, table.name, rating)
+    rule, notes = "every row", list(log.notes)
+    if len(rows) < len(every) and counting:
+        notes.append(f"{counted(len(every) - len(rows), 'row')} do not count ({counting.text}).")
+    if rating:
+        values = rows["value"].to_numpy()
+        if threshold is None or (graded and threshold <= 0):
+            rule, passed = f"{rating} > 0", values > 0
+        else:
+            rule, passed = f"{rating} >= {threshold:g}", values >= threshold
+        if (rows := rows.filter(passed)).is_empty():
+            raise DataError(
+                f"no row of {table.name} has {rule}: the column runs from {values.min():g} to "
+                f"{values.max():g}. Check --threshold and --rating."
+            )
+    gains = rows["value"].to_numpy() if graded else None
+    relevance = Relevance.of(rows["user"].to_numpy(), rows["item"].to_numpy(), gains)
+    rule += ", graded" if graded else ""
+    file = HeldOutFile(table.name, table.kind, len(every), len(relevance.pairs), rule, notes)
+    present = (np.flatnonzero(np.bincount(every[side])[1:]) + 1 for side in SIDES)
+    return Judgements(relevance, next(present), next(present), file)
+
+
+def _open(source: Any, options: RankingOptions, alone: bool) -> Log:
+    given: dict[str, Any] = dict(options)
+    reading: Any = {name: given[name] for name in ReadOptions.__optional_keys__ & set(given)}
+    ids = LogOptions(user=options.get("user"), item=options.get("item"))
+    table = open_table(source, reading, [*ids.values(), options.get("rating")])
+    width = 0 if table.named else len(table.columns)
+    if width == 4 and str(ids["item"]) != "2" and holds_only(table, table.columns[1], ["0", "Q0"]):
+        table.columns, table.named = ["user_id", "iteration", "item_id", "relevance"], True
+        table.kind = "TREC qrels"
+        return Log(Dataset(table), {})
+    if table.named and not alone:
+        for side in SIDES:
+            if isinstance(name := ids[side], str) and not table.lookup(name):
+                ids[side] = None
+    return Log(Dataset(table) if table.named else source, reading | ids)
+
+
+def _find_rating(log: Log, options: RankingOptions) -> str | None:
+    table, given = log.table, options.get("rating")
+    if given is not None:
+        return table.column(given, "--rating")
+    judged = next(filter(None, map(table.lookup, _JUDGED)), None)
+    if options.get("threshold") is None and not options.get("graded"):
+        return judged
+    if judged and not table.lookup("rating"):
+        return judged
+    others = [c for c in table.columns if c not in (log.column("user"), log.column("item"))]
+    return others[0] if others and not table.named else table.usual_column("rating")
+
+
+def _refuse_gaps(rows: pl.DataFrame, name: str, rating: str | None) -> None:
+    if rows.is_empty():
+        raise DataError(f"{name} holds no interactions. Check the step that wrote it.")
+    gaps = {side: rows[side] == EMPTY for side in SIDES}
+    if rating:
+        gaps[f"number in {listed([rating])}"] = ~rows["value"].is_finite().fill_null(False)
+    for what, missing in gaps.items():
+        if missing.any():
+            raise DataError(
+                f"{name} has {counted(int(missing.sum()), 'row')} with no {what}. "
+                "Fill them in or delete them."
+            )

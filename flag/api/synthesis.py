@@ -1,7 +1,7 @@
 """``synthesize``: a whole log, from parameters or in the likeness of another."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Unpack
@@ -178,13 +178,13 @@ def synthesize(
             models.require_room(parameters.expected_rows(), parameters.items, planted, not output)
             graph, notes = ParametricGraph(parameters, planted, seed), []
         else:
-            groups = kept_groups(opened.table, keep)
+            groups = kept_groups(opened, keep)
             source = read_degrees(opened, [name for group in groups for name in group])
             copied = [observed(source.cells[group]) for group in groups]
             columns = plan_columns(copied + distributions, effect)
-            rows, columns_of = models.scaled_classes(source, scale)
-            models.require_room(rows.total, int(columns_of.counts.sum()), planted, not output)
-            graph, reading = LikeGraph(rows, columns_of, planted, seed), source.reading
+            sides = models.scaled_classes(source, scale)
+            models.require_room(sides[0].total, int(sides[1].counts.sum()), planted, not output)
+            graph, reading = LikeGraph(*sides, planted, seed), source.reading
             notes = _source_notes(source.repeated_rows, source.incomplete_rows, source.cells)
 
         run = _Run(graph, columns)
@@ -246,7 +246,7 @@ class _Run:
         return notes
 
 
-def _refuse(options: dict[str, object], reason: str) -> None:
+def _refuse(options: Mapping[str, object], reason: str) -> None:
     for name, value in options.items():
         if value is not None:
             raise UsageError(f"--{name.replace('_', '-')} {reason}")

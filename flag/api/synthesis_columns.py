@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from flag.data.conditions import Condition, as_numbers
+from flag.data.conditions import Condition
 from flag.data.degrees import typed
+from flag.data.logs import Log
 from flag.data.names import key, usual_columns
-from flag.data.tables import Table
 from flag.errors import UsageError
 from flag.labelling.histogram import Floats
 from flag.synthesis.columns import Columns, Distribution
@@ -41,13 +41,16 @@ def declared(
     return found + [_distribution("--context", *pair) for pair in _by_column("--context", context)]
 
 
-def kept_groups(table: Table, keep: str | Sequence[str]) -> list[list[str]]:
+def kept_groups(log: Log, keep: str | Sequence[str]) -> list[list[str]]:
     """The source's columns for each ``--keep``. Those in one group are drawn together."""
-    groups = []
+    table, groups = log.table, []
     for text in [keep] if isinstance(keep, str | int) else keep:
         names = [text] if table.lookup(text) else str(text).split(",")
         groups.append([table.column(name, "--keep") for name in names])
-    _require_distinct(name for group in groups for name in group)
+    kept = [name for group in groups for name in group]
+    if {log.column("user"), log.column("item")} & set(kept):
+        raise UsageError("--keep would copy the source's ids. Name only other columns.")
+    _require_distinct(kept)
     return groups
 
 
@@ -69,10 +72,8 @@ def plan_columns(distributions: Sequence[Distribution], effect: ByColumn | None)
     rating = holders[key(ratings[0])][0] if ratings else None
     if rating is None or distributions[rating].values.width > 1:
         raise UsageError("--effect needs a rating to move. Give --rating, or --keep it by itself.")
-    scale = distributions[rating]
-    if as_numbers(scale.values.to_series(), "--effect").is_null().all() or not (
-        scale.values.dtypes[0].is_numeric()
-    ):
+    scale = distributions[rating].values.to_series()
+    if not scale.dtype.is_numeric() or scale.cast(pl.Float64).is_finite().sum() == 0:
         raise UsageError(f"--effect needs plain numbers in {ratings[0]!r}. Give --rating instead.")
     contexts = {n: at for n, at in holders.items() if at[0] != rating}
     contexts = {n: at for n, at in contexts.items() if distributions[at[0]].spans is None}

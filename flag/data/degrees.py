@@ -38,8 +38,6 @@ def read_degrees(log: Log, columns: Sequence[str]) -> Degrees:
     user, item = log.column("user"), log.column("item")
     if user == item:
         raise UsageError(f"--user and --item are both column {user!r}. Give two columns.")
-    if {user, item} & set(columns):
-        raise UsageError("--keep would copy the source's ids. Name only other columns.")
     profiles = count_profiles(log)
     others, counting = Vocabulary(), log.counting
 

@@ -87,7 +87,7 @@ def tilted(ratings: Floats, weights: Floats, shifts: Floats) -> Floats:
     Nearest is in relative entropy, which multiplies each share by ``exp(t * rating)``. The ratings
     stay on their scale, and none is clipped. A missing rating (NaN) keeps its share.
     """
-    known = ~np.isnan(ratings)
+    known = np.isfinite(ratings)
     values, shares = ratings[known], weights[known] / weights[known].sum()
     mean = values @ shares
     down, up = values.min() - mean, values.max() - mean
@@ -103,7 +103,8 @@ def tilted(ratings: Floats, weights: Floats, shifts: Floats) -> Floats:
     def lean(slopes: Floats) -> Floats:
         logs = slopes[:, None] * centred
         masses: Floats = shares * np.exp(logs - logs.max(axis=1, keepdims=True))
-        return masses / masses.sum(axis=1, keepdims=True)
+        masses /= masses.sum(axis=1, keepdims=True)
+        return masses
 
     reach = np.full(len(shifts), 1e6)
     slopes = bisect(lambda t: lean(t) @ values - mean - shifts, -reach, reach, 1e-12)

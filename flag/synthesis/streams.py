@@ -17,7 +17,8 @@ class Stream:
 
     def uniforms(self, count: int) -> Floats:
         """Numbers in [0, 1)."""
-        return (self._bits.random_raw(count) >> np.uint64(11)).view(np.int64) * 2.0**-53
+        words = self._bits.random_raw(count) >> np.uint64(11)
+        return words.view(np.int64).astype(np.float64) * 2.0**-53
 
     def below(self, bounds: Ints) -> Ints:
         """For each bound, a whole number from 0 up to but not including it."""

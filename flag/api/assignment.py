@@ -8,11 +8,12 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
-from flag.api.delivery import Delivery, written_facts
+from flag.api.delivery import Delivery, ExportOptions, delivered
 from flag.api.feasibility import Check, Expectation, assess, for_request
 from flag.api.label_table import Draw, LabelTable
 from flag.api.parameters import Groups, Request
 from flag.api.results import UNLISTED, Result, log_arguments
+from flag.data.exports.folders import Export
 from flag.data.frames import Frame, like
 from flag.data.labelled import LabelledLog, require_new_column
 from flag.data.logs import Log
@@ -62,6 +63,7 @@ class Assignment(Result):
     rows: int
     unlabelled_rows: int
     files: dict[str, str]
+    export: Export | None
     notes: list[str]
     reading: Reading
     check: Check = field(metadata=UNLISTED)
@@ -112,7 +114,7 @@ class Assignment(Result):
             Facts(facts),
             Grid(("Group", "alpha", "beta", "Expected", "SD", "Drawn", "Mean profile"), rows),
             *self.notes,
-            Facts(written_facts(self.files)) if self.files else "",
+            *delivered(self.files, self.export),
         ]
 
 
@@ -129,6 +131,9 @@ def assign(
     column: str = COLUMN,
     output: PathLike | None = None,
     labels: PathLike | None = None,
+    format: str | None = None,
+    rating: str | int | None = None,
+    time: str | int | None = None,
     **options: Unpack[LogOptions],
 ) -> Assignment:
     """Label the users (or with ``side="item"`` the items) of a log with FLAG.
@@ -140,7 +145,8 @@ def assign(
 
     ``exact`` fixes each group's size at ``round(beta * population)``. ``draws`` makes that many
     labellings, with the seeds from ``seed`` up. ``output`` and ``labels`` name files for the
-    labelled log and for the labels; the result has both as frames in any case.
+    labelled log and for the labels; the result has both as frames in any case. With a toolkit as
+    ``format``, ``output`` is a folder for its files, and ``rating`` and ``time`` may name columns.
 
     Raises :class:`flag.InfeasibleError`, and writes nothing, if a probability would exceed 1.
     """
@@ -159,7 +165,7 @@ def assign(
     require_new_column(opened, column)
 
     with Outputs([*opened.dataset.files, parameters]) as outputs:
-        delivery = Delivery(outputs, opened, output, labels)
+        delivery = Delivery(outputs, opened, ExportOptions(format, rating, time), output, labels)
         profiles = count_profiles(opened, again=output is not None)
         model, exponent = request.model(profiles.histogram)
         arguments = log_arguments(log, options)
@@ -173,6 +179,7 @@ def assign(
 
         table = LabelTable(profiles, model, column, range(seed, seed + draws), exact)
         labelled = LabelledLog(profiles, column, model.names, table.keys, table.codes[column])
+        export = delivery.write(labelled, table.frames())
         result = Assignment(
             population=check.population,
             seed=seed,
@@ -188,13 +195,13 @@ def assign(
             rows=profiles.reading.rows_kept,
             unlabelled_rows=labelled.unlabelled_rows,
             files=delivery.files,
+            export=export,
             notes=check.notes + [_SHARED_SEED] * (column != COLUMN),
             reading=profiles.reading,
             check=check,
             _labels=lambda: like(pl.concat(table.frames()), log),
             _labelled=labelled,
         )
-        delivery.write(labelled, table.frames())
         delivery.record("assign", result.to_dict(), synthetic=True)
     if not is_path(log):
         result.log  # noqa: B018 (made now, in case the caller changes the frame later)

@@ -6,8 +6,9 @@ from typing import Unpack
 
 import numpy as np
 
-from flag.api.delivery import Delivery, written_facts
+from flag.api.delivery import Delivery, ExportOptions, delivered
 from flag.api.results import UNLISTED, Result, reading_facts
+from flag.data.exports.folders import Export
 from flag.data.frames import Frame
 from flag.data.ids import EMPTY, natural_order
 from flag.data.labelled import LabelledLog, require_new_column
@@ -43,6 +44,7 @@ class Attachment(Result):
     labels_name: str
     groups: dict[str, Presence]
     files: dict[str, str]
+    export: Export | None
     reading: Reading
     _labelled: LabelledLog = field(metadata=UNLISTED)
 
@@ -68,7 +70,7 @@ class Attachment(Result):
             Finding(f"Labelled {labelled:,} of {counted(self.rows, 'row')}.{rest}"),
             Facts(facts),
             Grid(("Group", f"{side.title()}s", "Rows"), rows),
-            Facts(written_facts(self.files)) if self.files else "",
+            *delivered(self.files, self.export),
         ]
 
 
@@ -78,6 +80,9 @@ def attach(
     labels: Source,
     column: str | None = None,
     output: PathLike | None = None,
+    format: str | None = None,
+    rating: str | int | None = None,
+    time: str | int | None = None,
     **options: Unpack[LogOptions],
 ) -> Attachment:
     """Put saved labels on a log, so that train and test data share them.
@@ -85,12 +90,15 @@ def attach(
     ``labels`` is a labels file, a frame like one, or the result of :func:`flag.assign`. Its id
     column tells whether users or items are labelled, and ``column`` picks among its attributes or
     draws. Raises :class:`flag.DataError` if no id of the log has a label.
+
+    With a toolkit as ``format``, ``output`` is a folder for its files, and ``rating`` and ``time``
+    may name columns.
     """
     saved = read_labels(labels, column, options.get("side"))
     opened = Log(log, {**options, "side": saved.side})
     require_new_column(opened, saved.column)
     with Outputs([*opened.dataset.files, labels]) as outputs:
-        delivery = Delivery(outputs, opened, output)
+        delivery = Delivery(outputs, opened, ExportOptions(format, rating, time), output)
         profiles = count_profiles(opened, again=output is not None)
         keys = opened.vocabulary.encode(saved.ids)
         labelled = LabelledLog(profiles, saved.column, saved.names, keys, saved.codes)
@@ -104,6 +112,7 @@ def attach(
             np.bincount(codes + 1, weights, len(saved.names) + 1)[1:].astype(int).tolist()
             for weights in (None, profiles.rows[present])
         )
+        export = delivery.write(labelled)
         result = Attachment(
             rows=profiles.reading.rows_kept,
             unlabelled_rows=labelled.unlabelled_rows,
@@ -113,10 +122,10 @@ def attach(
             labels_name=saved.name,
             groups=dict(zip(saved.names, map(Presence, sizes, rows), strict=True)),
             files=delivery.files,
+            export=export,
             reading=profiles.reading,
             _labelled=labelled,
         )
-        delivery.write(labelled)
         delivery.record("attach", result.to_dict(), synthetic=saved.synthetic)
     if not is_path(log):
         result.log  # noqa: B018 (made now, in case the caller changes the frame later)

@@ -2,45 +2,97 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from flag.api.results import plain
 from flag.data.documents import RUN_RECORD, record_path, write_document
+from flag.data.exports.folders import Export, Folder
 from flag.data.labelled import LabelledLog
 from flag.data.logs import Log
 from flag.data.outputs import Outputs, is_stream
 from flag.data.places import PathLike
 from flag.data.writers import output_format, write_frames, write_log
+from flag.defaults.exports import TOOLKITS
+from flag.errors import UsageError
+from flag.options import require_choice
+from flag.reports.summary import Block, Facts
+from flag.reports.tables import defuse
+from flag.wording import counted
 
 SYNTHETIC = (
     "These labels are synthetic. FLAG drew them at random from profile sizes; they are not, and "
     "do not estimate, anyone's real attribute."
 )
+_FILE_NAMES = {
+    "log": "Labelled log",
+    "labels": "Labels",
+    "record": "Run record",
+    "interactions": "Interactions",
+    "groups": "Groups",
+    "codes": "Group codes",
+    "config": "Config",
+    "user_ids": "User ids",
+    "item_ids": "Item ids",
+}
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    """The toolkit to export to, if any, and the columns to give it."""
+
+    format: str | None
+    rating: str | int | None
+    time: str | int | None
+
+    def check(self, output: PathLike | None) -> None:
+        require_choice("--format", self.format, TOOLKITS)
+        if self.format is None and (self.rating, self.time) != (None, None):
+            raise UsageError("--rating and --time choose the columns of an export. Give --format.")
+        if self.format and (output is None or is_stream(output)):
+            raise UsageError(f"--format {self.format} writes several files. Give -o a folder.")
 
 
 class Delivery:
     """Names are claimed on creation, before the log is counted. ``write`` fills the files."""
 
     def __init__(
-        self, outputs: Outputs, log: Log, output: PathLike | None, labels: PathLike | None = None
+        self,
+        outputs: Outputs,
+        log: Log,
+        export: ExportOptions,
+        output: PathLike | None,
+        labels: PathLike | None = None,
     ) -> None:
-        self._outputs, self._log = outputs, log
+        self._outputs, self._log, self._folder = outputs, log, None
+        export.check(output)
+        if export.format and output is not None:
+            measures = {"rating": export.rating, "time": export.time}
+            self._folder, output = Folder(outputs, log, output, export.format, measures), None
         targets = {"log": output, "labels": labels}
         self.files = {role: os.fspath(path) for role, path in targets.items() if path is not None}
         for role, path in self.files.items():
             outputs.reserve(path)
             output_format(path, log if role == "log" else None)
-        if beside := [path for path in self.files.values() if not is_stream(path)]:
+        beside = [self._folder.path / "run"] if self._folder else []
+        if beside := beside + [Path(p) for p in self.files.values() if not is_stream(p)]:
             self.files["record"] = str(record_path(beside[0]))
             outputs.reserve(self.files["record"])
 
-    def write(self, labelled: LabelledLog, labels: Iterable[pl.DataFrame] = ()) -> None:
+    def write(self, labelled: LabelledLog, labels: Iterable[pl.DataFrame] = ()) -> Export | None:
         if "labels" in self.files:
             write_frames(self._outputs, self.files["labels"], labels)
         if "log" in self.files:
             write_log(self._outputs, self.files["log"], labelled)
+        if self._folder is None:
+            return None
+        export = self._folder.write(labelled)
+        write_frames(self._outputs, self._folder.files["codes"], [defuse(export.codes)])
+        self.files = self._folder.files | self.files
+        return export
 
     def record(self, verb: str, result: Mapping[str, Any], *, synthetic: bool) -> None:
         """Write the run record: the result, the reading options, and what the labels are."""
@@ -55,8 +107,17 @@ class Delivery:
             write_document(self._outputs, self.files["record"], RUN_RECORD, content)
 
 
-def written_facts(files: Mapping[str, str]) -> list[tuple[str, str]]:
-    names = {"log": "Labelled log", "labels": "Labels", "record": "Run record"}
-    return [
-        (names[role], "standard output" if path == "-" else path) for role, path in files.items()
+def delivered(files: Mapping[str, str], export: Export | None) -> list[Block]:
+    """The end of a summary: what an export holds, and the files written."""
+    written = [(_FILE_NAMES[r], "standard output" if p == "-" else p) for r, p in files.items()]
+    if export is None:
+        return [Facts(written)] if written else []
+    taken = {"rating": export.rating_column, "time": export.time_column}
+    columns = "".join(f", {role} from {name!r}" for role, name in taken.items() if name)
+    codes = (f"{row['code']} = {row['group']}" for row in export.codes.head(10).to_dicts())
+    facts = [
+        ("Export", f"{export.format}: {counted(export.rows, 'row')}{columns}"),
+        ("Codes", ", ".join(codes) + ", ..." * (len(export.codes) > 10)),
+        *(("Note", note) for note in export.notes),
     ]
+    return [Facts(facts), Facts(written)]

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from flag.cli.export_options import export_options
 from flag.cli.shared import json_option, log_options, model_options, run
 from flag.options import COLUMN, DRAWS, SEED
 
@@ -28,6 +29,7 @@ from flag.options import COLUMN, DRAWS, SEED
 @click.option(
     "--column", default=COLUMN, show_default=True, metavar="NAME", help="The new attribute's name."
 )
+@export_options
 @log_options
 @json_option
 def command(**arguments: Any) -> None:

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from flag.cli.export_options import export_options
 from flag.cli.shared import json_option, log_options, run
 
 
@@ -18,6 +19,7 @@ from flag.cli.shared import json_option, log_options, run
     help="Write the labelled log here; - for standard output.",
 )
 @click.option("--column", metavar="NAME", help="Which attribute or draw of the labels file.")
+@export_options
 @log_options
 @json_option
 def command(**arguments: Any) -> None:

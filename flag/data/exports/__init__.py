@@ -1,0 +1,1 @@
+"""A labelled log as the files that a recommender toolkit reads."""

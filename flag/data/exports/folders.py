@@ -1,0 +1,255 @@
+"""Write an export's folder, and account for all that the toolkit could not hold."""
+
+import io
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from flag.data.exports.measures import UnreadableTimeError, find_measures
+from flag.data.exports.rows import FIELDS, NO_RATING, Rows
+from flag.data.exports.spellings import as_integers, as_tokens, plain_integers
+from flag.data.exports.toolkits import BY_NAME, Contents, Toolkit
+from flag.data.ids import natural_order
+from flag.data.labelled import LabelledLog
+from flag.data.logs import Log
+from flag.data.outputs import Outputs
+from flag.data.places import PathLike
+from flag.data.writers import write_frames
+from flag.errors import DataError
+from flag.options import SIDES, Side
+from flag.wording import counted, listed
+
+CODES = "group_codes.csv"
+
+
+@dataclass(frozen=True)
+class Export:
+    """What an export holds, and what it does not."""
+
+    format: str
+    field: str
+    """The attribute's name in the toolkit."""
+    rows: int
+    rating_column: str | None
+    time_column: str | None
+    codes: pl.DataFrame
+    rows_left_out: dict[str, int]
+    columns_left_out: list[str]
+    missing_cells: dict[str, int]
+    unlabelled_ids: int
+    unlabelled_rows: int
+    mapped_ids: dict[Side, int]
+    groups_without_members: list[str]
+    notes: list[str]
+
+
+class Folder:
+    """Names and columns are checked on creation, before any long work."""
+
+    def __init__(
+        self,
+        outputs: Outputs,
+        log: Log,
+        target: PathLike,
+        toolkit: str,
+        measures: Mapping[str, str | int | None],
+    ) -> None:
+        self._outputs, self._log, self._kind = outputs, log, BY_NAME[toolkit]
+        kind, self._given, self._notes = self._kind, measures, list[str]()
+        roles = {r: w for r, w in measures.items() if r != "time" or kind.holds_time}
+        self._measures = find_measures(log, roles)
+        self.path = Path(target).expanduser()
+        names = {
+            "interactions": kind.interactions,
+            "groups": kind.groups.format(side=log.side),
+            "codes": CODES,
+            "config": kind.config,
+        }
+        self.files = {role: str(self.path / name) for role, name in names.items()}
+        for path in self.files.values():
+            for parent in reversed(Path(path).parents):
+                outputs.make_folder(parent)
+            outputs.reserve(path)
+
+    def write(self, labelled: LabelledLog) -> Export:
+        """Write every file but the table of codes, which is for people to read."""
+        kind, log, rows = self._kind, self._log, self._survey(labelled)
+        keys = {side: np.flatnonzero(counts) for side, counts in rows.counts.items()}
+        ids = {side: rows.vocabularies[side].decode(keys[side]) for side in SIDES}
+        spelled = {side: self._spell(side, ids[side], labelled) for side in SIDES}
+        mapped = {s: n for s in SIDES if (n := self._write_mapping(s, ids[s], spelled[s]))}
+
+        groups, codes = self._code(labelled, keys[log.side])
+        fields = ["user_id", "item_id"]
+        constant = kind.needs_rating and "rating" not in rows.measures
+        fields += [FIELDS[r] for r in FIELDS if r in rows.measures or (constant and r == "rating")]
+        toolkit = kind(Contents(self.path, log.side, labelled.column, groups, fields))
+        used = {log.column("user"), log.column("item"), *rows.measures.values()}
+        others = [column for column in log.table.all_columns() if column not in used]
+        members = pl.DataFrame({"id": spelled[log.side], "code": codes})
+        table = toolkit.group_table(members[natural_order(ids[log.side])])
+
+        def text(frame: pl.DataFrame) -> bytes:
+            return _lines(
+                toolkit, frame.with_columns(rating=1).select(fields) if constant else frame
+            )
+
+        if kind.interactions.endswith(".parquet"):
+            extras = [column for column in others if column not in fields]
+            others = [column for column in others if column in fields]
+            frames = rows.map(lambda frame: frame, spelled, extras)
+            write_frames(self._outputs, self.files["interactions"], frames)
+            write_frames(self._outputs, self.files["groups"], [table])
+        else:
+            self._write_text("interactions", toolkit, fields, rows.map(text, spelled))
+            self._write_text("groups", toolkit, table.columns, [_lines(toolkit, table)])
+        with self._outputs.open(self.files["config"]) as file:
+            file.write(toolkit.config_text().encode())
+
+        present = groups.filter(pl.col("size") > 0)["group"].to_list()
+        export = Export(
+            format=kind.title.lower(),
+            field=toolkit.field,
+            rows=rows.total,
+            rating_column=rows.measures.get("rating"),
+            time_column=rows.measures.get("time"),
+            codes=toolkit.code_table(),
+            rows_left_out=dict(rows.left_out),
+            columns_left_out=others,
+            missing_cells=dict(rows.missing),
+            unlabelled_ids=codes.null_count(),
+            unlabelled_rows=int(rows.counts[log.side][keys[log.side]] @ codes.is_null().to_numpy()),
+            mapped_ids=mapped,
+            groups_without_members=[name for name in labelled.names if name not in present],
+            notes=self._notes,
+        )
+        self._notes += self._explain(export, labelled.column)
+        return export
+
+    def _survey(self, labelled: LabelledLog) -> Rows:
+        """Read the rows; again without a column that was only assumed, and proves of no use."""
+        measures = dict(self._measures)
+        while True:
+            try:
+                rows = Rows(labelled, measures, self._kind.needs_rating)
+            except UnreadableTimeError as error:
+                if self._given["time"] is not None:
+                    raise
+                self._notes.append(f"No times were exported: {error}")
+                del measures["time"]
+                continue
+            if rows.total:
+                return rows
+            if not rows.left_out[NO_RATING] or self._given["rating"] is not None:
+                account = "; ".join(f"{n:,} with {why}" for why, n in rows.left_out.items())
+                raise DataError(
+                    f"no row of {self._log.table.name} can be exported: {account}. "
+                    "Check --user, --item and --rating."
+                )
+            del measures["rating"]
+
+    def _spell(self, side: Side, ids: pl.Series, labelled: LabelledLog) -> pl.Series:
+        if self._kind.ids == "tokens":
+            return as_tokens(ids)
+        if self._kind.ids == "integers":
+            numbers, displaced = as_integers(ids)
+            if displaced:
+                self._notes.append(
+                    f"{counted(displaced, f'{side} id')} shared a hash with another and got the "
+                    "next, which a separate export may not repeat. Export the whole log, and let "
+                    "the toolkit split it."
+                )
+            return numbers
+        # The labels' ids have a say in the type, so that it is the same for every split.
+        known = self._log.vocabulary.decode(labelled.keys) if side == self._log.side else ids
+        numbers = plain_integers(ids)
+        return ids if numbers.has_nulls() or plain_integers(known).has_nulls() else numbers
+
+    def _write_mapping(self, side: Side, ids: pl.Series, spelled: pl.Series) -> int:
+        """Every id with its exported spelling, if any differ; and how many do."""
+        if changed := int((spelled.cast(pl.String) != ids).sum()):
+            path = self.files[f"{side}_ids"] = str(self.path / f"{side}_ids.csv")
+            table = pl.DataFrame({f"{side}_id": ids, "exported_id": spelled})
+            write_frames(self._outputs, path, [table[natural_order(ids)]])
+        return changed
+
+    def _code(self, labelled: LabelledLog, keys: np.ndarray) -> tuple[pl.DataFrame, pl.Series]:
+        """The table of groups, and each id's code.
+
+        Codes count the groups that have labels, in order of name, so that ``assign`` and any
+        ``attach`` of its labels agree. Only a toolkit that allows no gap may need others.
+        """
+        own = labelled.codes_by_key[keys]
+        sizes = np.bincount(own[own >= 0], minlength=len(labelled.names))
+        if not sizes.any():
+            raise DataError(
+                f"no row of {self._log.table.name} that can be exported has a label. "
+                "Check --user, --item and --rating."
+            )
+        coded = np.flatnonzero(np.bincount(labelled.codes))
+        if not self._kind.allows_gaps and not sizes[coded].all():
+            coded = np.flatnonzero(sizes)
+            self._notes.append(
+                f"{self._kind.title} allows no code without members, so these codes differ from "
+                "those of an export that has every group. Use the training data's clusters."
+            )
+        names = pl.Series(labelled.names, dtype=pl.String)
+        table = pl.DataFrame({"own": coded, "group": names.gather(coded), "size": sizes[coded]})
+        table = table.sort("group").with_row_index("code").cast({"code": pl.Int64})
+        codes = pl.Series(own).replace_strict(table["own"], table["code"], default=None)
+        return table.drop("own"), codes
+
+    def _write_text(
+        self, role: str, toolkit: Toolkit, columns: list[str], parts: Iterable[bytes]
+    ) -> None:
+        with self._outputs.open(self.files[role]) as file:
+            if toolkit.has_header:
+                file.write(toolkit.separator.join(toolkit.header(columns)).encode() + b"\n")
+            file.writelines(parts)
+
+    def _explain(self, export: Export, column: str) -> list[str]:
+        kind, side, notes = self._kind, self._log.side, []
+        guessed = [r for r in self._measures if self._given[r] is None]
+        if guessed and not self._log.table.named:
+            notes.append("With no header, the rating and time were told by their values.")
+        if kind.needs_rating and export.rating_column is None:
+            notes.append(
+                f"{kind.title} needs a rating, so every row has 1. --rating names a column."
+            )
+        notes += [
+            f"Left out {counted(n, 'row')}: {why}." for why, n in export.rows_left_out.items()
+        ]
+        if left := export.columns_left_out:
+            notes.append(f"Left out {counted(len(left), 'column')}: {listed(left)}.")
+        filled = ", which RecBole fills with the mean" * (export.format == "recbole")
+        notes += [
+            f"{counted(n, 'row')} with no {f}{filled}." for f, n in export.missing_cells.items()
+        ]
+        if export.unlabelled_ids:
+            who = (
+                f"{counted(export.unlabelled_ids, side)} ({counted(export.unlabelled_rows, 'row')})"
+            )
+            notes.append(f"No label for {who}: {kind.unlabelled}.")
+        how = "replaced by integers" if kind.ids == "integers" else "escaped"
+        notes += [
+            f"{counted(n, f'{s} id')} {how}, alike in every export; see {s}_ids.csv."
+            for s, n in export.mapped_ids.items()
+        ]
+        if empty := export.groups_without_members:
+            notes.append(
+                f"No exported {side} is in {counted(len(empty), 'group')}: {listed(empty)}."
+            )
+        if export.field != column:
+            notes.append(f"The attribute {column!r} is named {export.field!r} for {kind.title}.")
+        if self._log.undirected:
+            notes.append("Each edge is exported once, in the direction in which it is listed.")
+        return notes
+
+
+def _lines(toolkit: Toolkit, frame: pl.DataFrame) -> bytes:
+    file = io.BytesIO()
+    frame.write_csv(file, include_header=False, separator=toolkit.separator, quote_style="never")
+    return file.getvalue()

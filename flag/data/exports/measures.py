@@ -1,0 +1,90 @@
+"""A log's ratings and times: which columns hold them, and their cells as numbers."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+import polars as pl
+
+from flag.data.conditions import MISSING, as_numbers
+from flag.data.ids import as_text
+from flag.data.logs import Log
+from flag.data.names import usual_columns
+from flag.data.tables import Wanted
+from flag.defaults.exports import NO_COLUMN
+from flag.errors import DataError, UsageError
+from flag.wording import listed
+
+_EARLIEST_TIME = 10**8  # 1973: no rating is as large
+_ISO = r"^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$"
+
+
+class UnreadableTimeError(DataError):
+    """A column of times holds neither numbers nor ISO dates."""
+
+
+def find_measures(log: Log, given: Mapping[str, str | int | None]) -> dict[str, str]:
+    """The column for each of ``rating`` and ``time`` that the log has."""
+    table, ids = log.table, [log.column("user"), log.column("item")]
+    named = {r: w for r, w in given.items() if w is not None and w != NO_COLUMN}
+    found = {role: table.column(wanted, f"--{role}") for role, wanted in named.items()}
+    if len({*ids, *found.values()}) < len(ids) + len(found):
+        raise UsageError("the user, item, rating and time must be different columns. Give others.")
+    spare = [c for c in table.all_columns() if c not in (*ids, *found.values())]
+    guesses = {} if table.named else _guess(log, spare)
+    for role in (role for role, wanted in given.items() if wanted is None):
+        fitting = usual_columns(spare, role) if table.named else guesses.get(role, [])
+        if len(fitting) > 1:
+            raise DataError(
+                f"{table.name} has several possible {role} columns ({listed(fitting)}). Give "
+                f"--{role} one of them, or {NO_COLUMN}."
+            )
+        found |= dict.fromkeys([role] * len(fitting), "".join(fitting))
+    return found
+
+
+def ratings_of(cells: pl.Series) -> pl.Series:
+    """Integers if all are written so, or else floats; null where missing."""
+    if cells.dtype.is_integer():
+        return cells
+    if cells.dtype == pl.String:
+        whole = cells.cast(pl.Int64, strict=False)
+        if whole.null_count() == cells.null_count():
+            return whole
+    elif cells.dtype == pl.Float32 or cells.dtype.is_nested() or cells.dtype == pl.Duration:
+        cells = as_text(cells)  # 3.7 stays 3.7, and what is no number is refused
+    numbers = as_numbers(cells, f"a rating (choose the column with --rating, or {NO_COLUMN})")
+    return numbers.set(numbers.is_infinite().fill_null(False), None)
+
+
+def times_of(cells: pl.Series) -> pl.Series:
+    """Numbers as they are, and dates as Unix seconds. A date with no zone is taken as UTC."""
+    if cells.dtype in (pl.Date, pl.Datetime):
+        return cells.dt.epoch("us") / 1e6
+    with suppress(DataError):
+        return ratings_of(cells)
+    text = cells.cast(pl.String, strict=False) if not cells.dtype.is_nested() else cells.is_null()
+    text = text.cast(pl.String).str.strip_chars()
+    day, minute, second, zone = map(pl.field, "1234")
+    zone = zone.replace(["Z", "UTC"], None).fill_null("+00")
+    spelled = pl.format("{} {}{}{}", day, minute.fill_null("00:00"), second.fill_null(":00"), zone)
+    parts = pl.lit(text).str.extract_groups(_ISO).struct.with_fields(whole=spelled)
+    moments = pl.select(parts.struct["whole"]).to_series()
+    moments = moments.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", strict=False)
+    if len(wrong := text.filter(moments.is_null() & ~text.str.to_lowercase().is_in(MISSING))):
+        raise UnreadableTimeError(
+            f"column {cells.name!r} holds times such as {listed(wrong, 1)}. Write them as numbers, "
+            "or like 2024-01-31 09:30:00."
+        )
+    return moments.dt.epoch("us") / 1e6
+
+
+def _guess(log: Log, spare: list[str]) -> dict[str, list[str]]:
+    """With no header: the first column of small numbers, and the first of times."""
+    guesses: dict[str, list[str]] = {}
+    frames = (load().frame for load, _ in log.table.loaders(Wanted(spare, False, False)))
+    for cells in next(filter(len, frames), pl.DataFrame()) if spare else []:
+        with suppress(DataError):
+            if len(numbers := times_of(cells).drop_nulls()):
+                late = (numbers >= _EARLIEST_TIME).any()
+                guesses.setdefault("time" if late else "rating", [cells.name])
+    return guesses

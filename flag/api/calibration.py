@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from flag.api.calibration_result import Calibration, Value, judge
+from flag.api.presentation import presented
 from flag.api.results import log_arguments
 from flag.data.attributes import Values, find_attribute, read_values
 from flag.data.documents import PARAMETERS, write_document
@@ -28,6 +29,7 @@ from flag.wording import command, counted, inward, listed
 VALUE_LIMIT = 50
 
 
+@presented
 def calibrate(
     log: Source,
     *,
@@ -38,6 +40,9 @@ def calibrate(
     rest: object = None,
     confidence: float = CONFIDENCE,
     save: PathLike | None = None,
+    plot: PathLike | None = None,
+    figure: str | None = None,
+    report: PathLike | None = None,
     **options: Unpack[LogOptions],
 ) -> Calibration:
     """Estimate by maximum likelihood the alpha and beta that mimic a real attribute.
@@ -104,6 +109,8 @@ def calibrate(
         command=_next_command(groups, profiles, log_arguments(log, options)) if joint else None,
         saved=None if save is None else os.fspath(save),
         reading=profiles.reading,
+        _histogram=histogram,
+        _members=counts,
     )
     if save is not None:
         with Outputs([*opened.dataset.files, attributes]) as outputs:

@@ -1,13 +1,14 @@
 """What ``calibrate`` returns, and how it is put in words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from flag.api.results import Result, reading_facts, rows_of
+from flag.api.results import UNLISTED, Result, reading_facts, rows_of
 from flag.data.frames import Frame
 from flag.data.profiles import Reading
 from flag.errors import UsageError
 from flag.labelling.calibration import LEVEL, Calibrated, Estimate
+from flag.labelling.histogram import Histogram, Ints
 from flag.reports.summary import Block, Facts, Finding, Grid
 from flag.wording import counted, number, p_value
 
@@ -46,6 +47,9 @@ class Calibration(Result):
     command: str | None
     saved: str | None
     reading: Reading
+    _histogram: Histogram = field(metadata=UNLISTED)
+    _members: dict[str, Ints] = field(metadata=UNLISTED)
+    """How many profiles of each size have each value."""
 
     def parameters(self) -> dict[str, Any]:
         """What ``save`` writes, and ``assign(parameters=...)`` takes."""

@@ -1,10 +1,12 @@
 """``check``: whether parameters are feasible on a log, and what groups they would give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Unpack
 
 from flag.api.parameters import Groups, Request
-from flag.api.results import Result, log_arguments, reading_facts
+from flag.api.presentation import presented
+from flag.api.results import SYNTHETIC_GROUPS, UNLISTED, Result, log_arguments, reading_facts
+from flag.data.places import PathLike
 from flag.data.profiles import Reading
 from flag.data.sizes import read_histogram
 from flag.data.sources import Source
@@ -51,6 +53,10 @@ class Check(Result):
     problem: str | None
     notes: list[str]
     reading: Reading
+    _model: Model = field(metadata=UNLISTED)
+
+    def notice(self) -> str:
+        return SYNTHETIC_GROUPS
 
     def summary(self) -> list[Block]:
         rows = [
@@ -80,6 +86,13 @@ class Check(Result):
         finding = Finding("Feasible." if self.feasible else "Not feasible.")
         return [finding, Facts(self.facts()), Grid(header, rows), *self.notes]
 
+    def page_blocks(self) -> list[Block]:
+        """The command tells the problem as an error, which a page does not have."""
+        finding, *rest = self.summary()
+        sizes = [f"{group.expected_size:,.0f} in {name}" for name, group in self.groups.items()]
+        expected = f"Of {counted(self.population, self.reading.side)}, expect {', '.join(sizes)}."
+        return [finding, f"The problem: {self.problem}" if self.problem else expected, *rest]
+
     def facts(self) -> list[tuple[str, str]]:
         exponent = "none: all sizes are equal" if self.exponent is None else f"{self.exponent:.4f}"
         most = inward(self.beta_max, upper=True, digits=4)
@@ -96,6 +109,7 @@ class Check(Result):
         ]
 
 
+@presented
 def check(
     log: Source,
     *,
@@ -103,6 +117,9 @@ def check(
     beta: float | None = None,
     group: Groups | None = None,
     parameters: Any = None,
+    plot: PathLike | None = None,
+    figure: str | None = None,
+    report: PathLike | None = None,
     **options: Unpack[LogOptions],
 ) -> Check:
     """Tell whether parameters are feasible on a log, and what to expect of each group.
@@ -177,4 +194,5 @@ def assess(
         problem=problem,
         notes=notes,
         reading=reading,
+        _model=model,
     )

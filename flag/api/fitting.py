@@ -6,8 +6,10 @@ from typing import Unpack
 
 import polars as pl
 
+from flag.api.presentation import presented
 from flag.api.results import UNLISTED, Result, reading_facts, rows_of
 from flag.data.frames import Frame, like
+from flag.data.places import PathLike
 from flag.data.profiles import Reading
 from flag.data.sizes import SIZE_LIMIT, read_histogram
 from flag.data.sources import Source
@@ -99,12 +101,16 @@ class Fit(Result):
         return blocks
 
 
+@presented
 def fit(
     log: Source,
     *,
     xmin: int | None = None,
     xmax: float | None = None,
     compare: bool = False,
+    plot: PathLike | None = None,
+    figure: str | None = None,
+    report: PathLike | None = None,
     **options: Unpack[LogOptions],
 ) -> Fit:
     """Summarise a log's profile sizes, and estimate their power-law exponent.

@@ -4,17 +4,27 @@ import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import polars as pl
 
+from flag.api.calls import Call
+from flag.api.presentation import plot_result, report_result
 from flag.data.frames import Frame, is_pandas
+from flag.data.places import PathLike
 from flag.data.profiles import Reading
 from flag.data.sources import Source, is_path
 from flag.reports.summary import Block, as_text
 from flag.wording import counted
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+SYNTHETIC_GROUPS = (
+    "The groups are synthetic. FLAG draws them at random from profile sizes; they are not, and do "
+    "not estimate, anyone's real attribute."
+)
 UNLISTED = {"unlisted": True}
 """Marks a field that ``to_dict`` leaves out, such as a table with a row a user."""
 
@@ -23,8 +33,34 @@ UNLISTED = {"unlisted": True}
 class Result:
     """A frozen result. Printing it gives the summary that the command prints."""
 
+    _call: ClassVar[Call | None] = None
+    """``presented`` sets it on each result that a verb returns."""
+
     def summary(self) -> list[Block]:
         raise NotImplementedError
+
+    def page_blocks(self) -> list[Block]:
+        """The summary as a report or a notebook shows it."""
+        return self.summary()
+
+    def notice(self) -> str | None:
+        """What a reader must be told if the groups or the data are synthetic."""
+        return SYNTHETIC_GROUPS if getattr(self, "synthetic", False) else None
+
+    @property
+    def figures(self) -> list[str]:
+        """The names of the figures that ``plot`` can draw."""
+        from flag.reports.figures.gallery import list_charts
+
+        return list(list_charts(self))
+
+    def plot(self, path: PathLike | None = None, *, figure: str | None = None) -> "Figure":
+        """Draw the first of ``figures``, or the one named. ``path`` saves it: png, svg or pdf."""
+        return plot_result(self, path, figure)
+
+    def report(self, path: PathLike) -> None:
+        """Write one HTML page that works offline, with the findings, figures and tables."""
+        report_result(self, path)
 
     def to_dict(self) -> dict[str, Any]:
         """The result as ``--json`` prints it: None stands for undefined or unbounded."""
@@ -33,6 +69,11 @@ class Result:
 
     def __repr__(self) -> str:
         return as_text(self.summary())
+
+    def _repr_html_(self) -> str:
+        from flag.reports.page import as_table_view
+
+        return as_table_view(self)
 
 
 def plain(value: Any) -> Any:

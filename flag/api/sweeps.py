@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Unpack
 
 import polars as pl
 
 from flag.api.parameters import Groups, checked, parse_groups
-from flag.api.results import Result, reading_facts, rows_of
+from flag.api.presentation import presented
+from flag.api.results import SYNTHETIC_GROUPS, UNLISTED, Result, reading_facts, rows_of
 from flag.data.frames import Frame, like
+from flag.data.places import PathLike
 from flag.data.profiles import Reading
 from flag.data.sizes import read_histogram
 from flag.data.sources import Source
 from flag.errors import InfeasibleError, UsageError
 from flag.labelling.feasibility import alpha_grid, alpha_interval, describe_interval
+from flag.labelling.histogram import Histogram
 from flag.labelling.model import PROTECTED, REST, Group, Model
 from flag.options import SWEEP_STEPS, LogOptions, require_whole
 from flag.reports.summary import Block, Facts, Finding, Grid
@@ -35,6 +38,10 @@ class Sweep(Result):
     population: int
     rows: Frame
     reading: Reading
+    _histogram: Histogram = field(metadata=UNLISTED)
+
+    def notice(self) -> str:
+        return SYNTHETIC_GROUPS
 
     def summary(self) -> list[Block]:
         low = -math.inf if self.alpha_min is None else self.alpha_min
@@ -72,6 +79,7 @@ class Sweep(Result):
         ]
 
 
+@presented
 def sweep(
     log: Source,
     *,
@@ -80,6 +88,9 @@ def sweep(
     steps: int = SWEEP_STEPS,
     group: Groups | None = None,
     vary: str | None = None,
+    plot: PathLike | None = None,
+    figure: str | None = None,
+    report: PathLike | None = None,
     **options: Unpack[LogOptions],
 ) -> Sweep:
     """Find the feasible alphas for a group of share ``beta``, and tabulate the groups across them.
@@ -113,7 +124,17 @@ def sweep(
     ]
     rows = pl.DataFrame([_row(Model(histogram, [point, *held])) for point in points]).fill_nan(None)
     low, high = (end if math.isfinite(end) else None for end in interval)
-    return Sweep(name, varied.beta, low, high, held, histogram.population, like(rows, log), reading)
+    return Sweep(
+        name,
+        varied.beta,
+        low,
+        high,
+        held,
+        histogram.population,
+        like(rows, log),
+        reading,
+        histogram,
+    )
 
 
 def _row(model: Model) -> dict[str, float]:

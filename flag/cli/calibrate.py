@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from flag.cli.shared import confidence_option, json_option, log_options, run
+from flag.cli.shared import confidence_option, json_option, log_options, plot_options, run
 
 
 @click.command("calibrate")
@@ -27,6 +27,7 @@ from flag.cli.shared import confidence_option, json_option, log_options, run
     "--save", metavar="FILE", help="Write the parameters, for `flag assign --parameters`."
 )
 @log_options
+@plot_options("calibrate")
 @json_option
 def command(**arguments: Any) -> None:
     """Estimate alpha and beta from a real attribute."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from flag.cli.shared import json_option, log_options, model_options, run
+from flag.cli.shared import json_option, log_options, model_options, plot_options, run
 from flag.errors import InfeasibleError
 
 
@@ -12,6 +12,7 @@ from flag.errors import InfeasibleError
 @click.argument("log")
 @model_options
 @log_options
+@plot_options("check")
 @json_option
 def command(**arguments: Any) -> None:
     """Tell whether alpha and beta are feasible, and what to expect.

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from flag.cli.shared import json_option, log_options, run
+from flag.cli.shared import json_option, log_options, plot_options, run
 
 
 def upper_bound(text: str) -> float:
@@ -22,6 +22,7 @@ def upper_bound(text: str) -> float:
     "--compare", is_flag=True, help="Test the power law against three rival distributions."
 )
 @log_options
+@plot_options("fit")
 @json_option
 def command(**arguments: Any) -> None:
     """Summarise the profile sizes, and fit their power law."""

@@ -9,6 +9,7 @@ import click
 from click.core import ParameterSource
 
 import flag
+from flag.defaults.figures import FIGURES
 from flag.options import CONFIDENCE, INPUT_FORMATS, SIDES
 
 if TYPE_CHECKING:
@@ -38,6 +39,21 @@ def numbers_option(name: str, **settings: Any) -> Callable[[F], F]:
         return [number for part in lists for number in part]
 
     return click.option(name, type=numbers, multiple=True, callback=flatten, **settings)
+
+
+def plot_options(verb: str) -> Callable[[F], F]:
+    """The options that ask a command for a figure or a page."""
+    return together(
+        click.option("--plot", metavar="FILE", help="Draw a figure: .png, .svg or .pdf."),
+        click.option(
+            "--figure",
+            type=click.Choice(list(FIGURES[verb]), case_sensitive=False),
+            help="Which figure --plot draws, if not the first that the result has.",
+        ),
+        click.option(
+            "--report", metavar="FILE.html", help="Write one page with findings and all figures."
+        ),
+    )
 
 
 confidence_option = click.option(
@@ -106,7 +122,7 @@ model_options = together(
 
 def run(verb: str, arguments: dict[str, Any]) -> "Result":
     """Call the Python function of the same name with the options given, and print its result."""
-    from flag.reports.summary import show
+    from flag.reports.summary import Facts, show
 
     source = click.get_current_context().get_parameter_source
     given = {
@@ -121,5 +137,7 @@ def run(verb: str, arguments: dict[str, Any]) -> "Result":
     if as_json:
         click.echo(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
-        show(result.summary(), sys.stderr if streams else sys.stdout)
+        drawn = [(name.title(), given[name]) for name in ("plot", "report") if name in given]
+        blocks = [*result.summary(), Facts(drawn) if drawn else ""]
+        show(blocks, sys.stderr if streams else sys.stdout)
     return result

@@ -1,0 +1,135 @@
+"""How a verb was called: its parameters, its files, and the command that repeats it."""
+
+import inspect
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+
+from flag.wording import command
+
+_LONGEST = 200
+"""A longer sequence is data, and is not written out."""
+_SWITCHES = ("distinct", "undirected")
+_MUST_WRITE = ("synthesize", "classify")
+"""As commands, these need an output."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """Only text is kept, so that a result holds on to none of the caller's frames."""
+
+    verb: str
+    parameters: list[tuple[str, str]]
+    """Every argument that has a value, defaults included."""
+    command: str
+    """A shell command; or Python, where an argument has no spelling on the command line."""
+    objects: list[str]
+    """The names in ``command`` that stand for objects in memory."""
+    texts: list[str]
+    """Each argument that could be the name of a file."""
+
+    @classmethod
+    def of(cls, verb: Callable[..., Any], bound: inspect.BoundArguments) -> Self:
+        known = bound.signature.parameters
+        given: dict[str, Any] = {}
+        for name, value in bound.arguments.items():
+            given |= value if known[name].kind is inspect.Parameter.VAR_KEYWORD else {name: value}
+        given = {name: value for name, value in given.items() if value is not None}
+        defaults = {n: p.default for n, p in known.items() if p.default not in (p.empty, None, ())}
+        objects: list[str] = []
+        code = {name: _as_python(value, name, objects) for name, value in given.items()}
+        words = _as_words(given, known)
+        if words is None or (verb.__name__ in _MUST_WRITE and "output" not in given):
+            keywords = "".join(f"    {name}={text},\n" for name, text in code.items())
+            text = f"import flag\n\nresult = flag.{verb.__name__}(\n{keywords})"
+        else:
+            text = command(verb.__name__, *words)
+        parameters = [
+            (name, "given in memory" if name in objects else _as_text(value, name))
+            for name, value in (given | defaults | given).items()
+        ]
+        files = [v for name, v in given.items() if name not in ("plot", "report")]
+        return cls(verb.__name__, parameters, text, objects, list(_texts(files)))
+
+
+def _as_words(given: Mapping[str, Any], known: Mapping[str, inspect.Parameter]) -> list[str] | None:
+    """The command line's words for these arguments; None if it cannot say one of them."""
+    operands: list[str] = []
+    options: list[str] = []
+    for name, value in given.items():
+        option = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
+        parameter = known.get(name)
+        if name == "header":
+            options.append(option if value else "--no-header")
+        elif name in _SWITCHES or (parameter and parameter.default is False):
+            options += [option] * bool(value)
+        else:
+            several = isinstance(value, list | tuple | range) and len(value) <= _LONGEST
+            words = [_as_word(item) for item in (value if several else [value])]
+            if None in words:
+                return None
+            required = parameter and parameter.default is parameter.empty
+            if parameter and required and parameter.kind is not parameter.KEYWORD_ONLY:
+                operands += map(str, words)
+            else:
+                options += [part for word in words for part in (option, str(word))]
+    if any(word.startswith("-") and word != "-" for word in operands):
+        return [*options, "--", *operands]
+    return [*operands, *options]
+
+
+def _as_word(value: Any) -> str | None:
+    if isinstance(value, str | os.PathLike):
+        text = os.fsdecode(value)
+        return text if text.isprintable() else None
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return None
+    return str(int(value)) if isinstance(value, Integral) else repr(float(value))
+
+
+def _as_python(value: Any, name: str, objects: list[str]) -> str:
+    """A literal; or for data in memory the argument's name, which joins ``objects``."""
+    literal = _literal(value)
+    if literal is None:
+        objects.append(name)
+    return literal or name
+
+
+def _literal(value: Any, most: int = _LONGEST) -> str | None:
+    if isinstance(value, np.ndarray | np.generic) and value.size <= most:
+        value = value.tolist()
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"float('{value}')"
+    if isinstance(value, os.PathLike):
+        return repr(os.fspath(value))
+    if value is None or isinstance(value, str | int | float | range):
+        return repr(value)
+    if not isinstance(value, list | tuple | Mapping) or len(value) > most:
+        return None
+    items = [i for pair in value.items() for i in pair] if isinstance(value, Mapping) else value
+    parts = [text for item in items if (text := _literal(item, most // 4))]
+    if len(parts) < len(items):
+        return None
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(map("{}: {}".format, parts[::2], parts[1::2])) + "}"
+    inner = ", ".join(parts)
+    return f"[{inner}]" if isinstance(value, list) else f"({inner}{',' * (len(parts) == 1)})"
+
+
+def _as_text(value: Any, name: str) -> str:
+    if isinstance(value, list | tuple) and None not in map(_as_word, value):
+        return ", ".join(map(str, value))
+    return _as_word(value) or _literal(value) or name
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str | os.PathLike):
+        yield os.fsdecode(value)
+    elif isinstance(value, list | tuple | Mapping) and len(value) <= _LONGEST:
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts(item)

@@ -1,0 +1,1 @@
+"""Figures, drawn from finished results. ``gallery`` lists those of each result."""

@@ -1,0 +1,23 @@
+"""The figures of each kind of result, by name. The first is the one drawn by default."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from flag.reports.figures import parameters, sizes
+from flag.reports.figures.style import Chart
+
+if TYPE_CHECKING:
+    from flag.api.results import Result
+
+_CHARTS: dict[str, Callable[[Any], dict[str, Chart]]] = {
+    "Fit": sizes.fit_charts,
+    "Check": parameters.check_charts,
+    "Sweep": parameters.sweep_charts,
+    "Calibration": sizes.calibration_charts,
+    "Assignment": parameters.assignment_charts,
+    "Synthesis": sizes.synthesis_charts,
+}
+
+
+def list_charts(result: "Result") -> dict[str, Chart]:
+    return _CHARTS[type(result).__name__](result)

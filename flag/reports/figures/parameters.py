@@ -1,0 +1,181 @@
+"""What alpha and beta do: the feasible region, the probabilities, and the groups across alpha."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from flag.labelling.feasibility import alpha_interval
+from flag.labelling.histogram import Floats, Histogram
+from flag.labelling.model import REST, Group, Model, flag_probabilities
+from flag.reports.figures import style
+from flag.reports.figures.sizes import BINS, TOGETHER, finish_groups, groups_chart, plot_groups
+from flag.reports.figures.style import GREY, INK, PALE, Chart, key
+
+if TYPE_CHECKING:
+    from flag.api.assignment import Assignment
+    from flag.api.feasibility import Check
+    from flag.api.sweeps import Sweep
+
+_ALPHA_PANELS = 9
+_REGION = "Parameters in the shaded region need no probability above 1."
+
+
+def check_charts(check: "Check") -> dict[str, Chart]:
+    model, side = check._model, check.reading.side
+    held = " Each panel holds the other groups as they are." * (len(model.groups) > 1)
+    region = Chart(
+        "The feasible α and β, and the chosen point",
+        f"{_REGION} The chosen point is {'in' if check.feasible else 'out'}side it.{held}",
+        partial(_paint_region, model),
+    )
+    probabilities = Chart(
+        "The probability of each synthetic group, by profile size",
+        f"The chance that one {side} of each size joins each group."
+        + " A's would have to be below 0." * (not check.feasible),
+        partial(_paint_probabilities, model),
+    )
+    groups = {"groups": groups_chart(model, side)} if check.feasible else {}
+    return {"region": region, **groups, "probabilities": probabilities}
+
+
+def assignment_charts(result: "Assignment") -> dict[str, Chart]:
+    drawn = {"groups": groups_chart(result.check._model, result.reading.side, result._members)}
+    return drawn | check_charts(result.check) | drawn
+
+
+def sweep_charts(sweep: "Sweep") -> dict[str, Chart]:
+    name, beta = sweep.group, f"β = {sweep.beta:g}"
+    return {
+        "groups": Chart(
+            f"The synthetic groups across α, at {beta}",
+            f"The expected profile sizes of {name} and {REST}. They are alike at α = 0, and part "
+            f"as α moves away from it. {BINS}",
+            partial(_paint_alphas, sweep),
+        ),
+        "separation": Chart(
+            f"How far the synthetic groups part, at {beta}",
+            "Each group's expected mean profile size, and the Kolmogorov-Smirnov distance between "
+            "their sizes: 0 is alike, 1 is wholly apart.",
+            partial(_paint_separation, sweep),
+        ),
+        "region": Chart(
+            f"The feasible α for {name} at {beta}", _REGION, partial(_paint_interval, sweep)
+        ),
+    }
+
+
+def largest_betas(histogram: Histogram, alphas: Floats, held: Sequence[Group]) -> Floats:
+    """The upper edge of the feasible region, beside groups that are held."""
+    room = np.maximum(Model(histogram, held).probabilities[:, 0], 0)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return np.array([np.nanmin(room / flag_probabilities(histogram, a, 1)) for a in alphas])
+
+
+def _plot_region(
+    axes: Axes, histogram: Histogram, beta: float, held: Sequence[Group], shown: Sequence[float]
+) -> None:
+    ends = [end for end in alpha_interval(histogram, beta, held) or () if abs(end) < 4]
+    low, high = min(-0.5, *ends, *shown), max(1, *ends, *shown)
+    margin = (high - low) / 6
+    alphas = np.union1d(np.linspace(low - margin, high + margin, 241), [0, *ends, *shown])
+    edge = largest_betas(histogram, alphas, held)
+    axes.fill_between(alphas, edge, color=PALE, linewidth=0)
+    axes.plot(alphas, edge, color=GREY, linewidth=1)
+    axes.set(xlim=(alphas[0], alphas[-1]), ylim=(0, 1.06 * max(edge.max(), beta)))
+    axes.locator_params(nbins=6 if not held else 4)
+
+
+def _paint_region(model: Model, sheet: Figure) -> None:
+    groups = style.first(sheet, model.groups, style.GROUP_LIMIT, "groups")
+    grid = style.panels(sheet, len(groups), 3 if len(groups) < 3 else 1.6, 4)
+    marks = style.marks(model.names)
+    for axes, group in zip(grid, groups, strict=True):
+        held = [other for other in model.groups if other is not group]
+        _plot_region(axes, model.histogram, group.beta, held, [group.alpha])
+        axes.plot(
+            group.alpha, group.beta, markersize=8, mec=INK, clip_on=False, **marks[group.name]
+        )
+        if held:
+            style.title(axes, group.name)
+    style.name_axes(grid, "α", "β")
+    only = groups[0]
+    entries = {"Chosen": key(marker="o", color=GREY, mec=INK, markersize=8)}
+    if len(groups) == 1:
+        name = f"{style.label(only.name, 12)}: α = {only.alpha:.4g}, β = {only.beta:.4g}"
+        entries = {name: key(mec=INK, markersize=8, **marks[only.name])}
+    style.legend(sheet, {"Feasible": Patch(facecolor=PALE, edgecolor=GREY), **entries})
+
+
+def _paint_probabilities(model: Model, sheet: Figure) -> None:
+    names = style.first(sheet, model.names, style.GROUP_LIMIT, "groups")
+    marks, together = style.marks(model.names), len(names) <= TOGETHER
+    count = 1 if together else len(names)
+    grid = style.panels(sheet, count, 2.8 if together else 1.4, 4, sharex=True)
+    for k, name in enumerate(names):
+        axes = grid[0 if together else k]
+        every = 0.15 if len(model.histogram.sizes) > 1 else None
+        axes.plot(model.histogram.sizes, model.probabilities[:, k], markevery=every, **marks[name])
+        if not together:
+            style.title(axes, name)
+    for axes in grid:
+        for bound in (0, 1) if together else (0,):
+            axes.axhline(bound, color=GREY, linewidth=0.8, linestyle=":")
+        style.logarithmic(axes, "x")
+    style.name_axes(grid, "Profile size", "Probability")
+    if together:
+        style.legend(sheet, {name: key(linestyle="-", **marks[name]) for name in names})
+
+
+def _sweep_marks(sweep: "Sweep") -> dict[str, Any]:
+    marks = style.marks([REST, sweep.group, *(group.name for group in sweep.held)])
+    return {name: marks[name] for name in (REST, sweep.group)}
+
+
+def _paint_alphas(sweep: "Sweep", sheet: Figure) -> None:
+    alphas = np.unique(sweep.rows["alpha"].to_numpy())
+    alphas = alphas[np.unique(np.linspace(0, len(alphas) - 1, _ALPHA_PANELS).round().astype(int))]
+    grid = style.panels(
+        sheet, len(alphas), 1.7 if alphas[3:].size else 2.8, sharex=True, sharey=True
+    )
+    marks = _sweep_marks(sweep)
+    for axes, alpha in zip(grid, alphas, strict=True):
+        model = Model(sweep._histogram, [Group(sweep.group, alpha, sweep.beta), *sweep.held])
+        members = dict(zip(marks, model.members.T, strict=False)) if model.feasible else {}
+        plot_groups(axes, sweep._histogram, members, marks)
+        style.title(axes, f"α = {alpha:g}" + ": not feasible" * (not model.feasible))
+    finish_groups(sheet, grid, sweep.reading.side, marks)
+
+
+def _paint_separation(sweep: "Sweep", sheet: Figure) -> None:
+    order = np.argsort(sweep.rows["alpha"].to_numpy())
+    rows = {name: sweep.rows[name].to_numpy()[order] for name in sweep.rows.columns}
+    means, distances = style.panels(sheet, 2, 2.6, sharex=True)
+    marks, every = _sweep_marks(sweep), max(1, len(order) // 12)
+    for name, column in zip(marks, ("rest_mean_profile_size", "mean_profile_size"), strict=True):
+        means.plot(rows["alpha"], rows[column], markevery=every, **marks[name])
+    distances.plot(rows["alpha"], rows["distance"], color=INK, marker=".", markevery=every)
+    for axes, name in (means, "Mean profile size"), (distances, "Distance"):
+        axes.set(xlabel="α", ylabel=name, ylim=(0, None))
+        axes.grid(True)
+    style.legend(sheet, {name: key(linestyle="-", **mark) for name, mark in marks.items()})
+
+
+def _paint_interval(sweep: "Sweep", sheet: Figure) -> None:
+    (axes,) = style.panels(sheet, 1, 3)
+    alphas, mark = sweep.rows["alpha"].to_numpy(), _sweep_marks(sweep)[sweep.group]
+    _plot_region(axes, sweep._histogram, sweep.beta, sweep.held, [alphas.min(), alphas.max()])
+    low, high = axes.get_xlim()
+    ends = low if sweep.alpha_min is None else sweep.alpha_min
+    reach = [ends, high if sweep.alpha_max is None else sweep.alpha_max]
+    entries = {
+        "Feasible": Patch(facecolor=PALE, edgecolor=GREY),
+        f"Feasible at β = {sweep.beta:g}": axes.plot(reach, [sweep.beta] * 2, c=mark["color"])[0],
+        "Rows of the table": axes.plot(alphas, np.full(len(alphas), sweep.beta), ls="", **mark)[0],
+    }
+    axes.set(xlabel="α", ylabel="β")
+    style.legend(sheet, entries)

@@ -1,0 +1,241 @@
+"""Profile sizes on log-log axes: of a log, of its groups, and of a real attribute."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+from numpy.typing import NDArray
+
+from flag.labelling.histogram import Floats, Histogram
+from flag.labelling.model import REST, Model, flag_probabilities
+from flag.labelling.power_law import support
+from flag.reports.figures import style
+from flag.reports.figures.style import GREY, INK, PALE, Chart, key
+
+if TYPE_CHECKING:
+    from flag.api.calibration_result import Calibration
+    from flag.api.fitting import Fit
+    from flag.api.synthesis import Synthesis
+
+Counts = NDArray[Any]
+TOGETHER = 4
+"""More groups than this get a panel each."""
+BINS = "Points are means over bands of size, which widen to the right."
+_FAR = 10**15
+
+
+def banded(histogram: Histogram, counts: Counts) -> tuple[Floats, Floats]:
+    """The mean count at each size, in bands of equal ratio. An empty band is NaN."""
+    low, high = histogram.smallest, histogram.largest + 1
+    edges = np.unique(np.geomspace(low, high, 17).round())
+    totals = np.histogram(histogram.sizes, edges, weights=counts)[0]
+    means = np.where(totals > 0, totals / np.diff(edges), np.nan)
+    return np.sqrt(edges[:-1] * (edges[1:] - 1)), means
+
+
+def plot_groups(
+    axes: Axes, histogram: Histogram, members: Mapping[str, Counts], marks: Mapping[str, Any]
+) -> None:
+    """All profiles in grey, with each group over them."""
+    sizes, everyone = banded(histogram, histogram.counts)
+    axes.plot(sizes, everyone, color=PALE, linewidth=4, marker="o", solid_capstyle="round")
+    for name, counts in members.items():
+        axes.plot(*banded(histogram, counts), linewidth=1.1, markersize=3.5, **marks[name])
+    axes.set_yscale("log")
+    axes.set_ylim(np.nanmin(everyone) / 40, np.nanmax(everyone) * 2)
+    style.logarithmic(axes)
+
+
+def finish_groups(sheet: Figure, grid: list[Axes], side: str, named: Mapping[str, Any]) -> None:
+    """Make room for the rarest point, and add the axes' names and the legend."""
+    least = min(np.nanmin(line.get_ydata(), initial=np.inf) for a in grid for line in a.lines)
+    grid[0].set_ylim(bottom=max(least / 2, grid[0].get_ylim()[0] / 100))
+    style.logarithmic(grid[0], "y")
+    style.name_axes(grid, "Profile size", f"{side.title()}s of each size")
+    entries = {name: key(linestyle="-", **mark) for name, mark in named.items()}
+    style.legend(sheet, {f"All {side}s": key(color=PALE, linestyle="-", linewidth=4), **entries})
+
+
+def groups_chart(model: Model, side: str, drawn: Counts | None = None) -> Chart:
+    """The groups as they were drawn, or else as they are expected."""
+    members = dict(zip(model.names, (model.members if drawn is None else drawn).T, strict=True))
+    marks = style.marks(members)
+
+    def paint(sheet: Figure) -> None:
+        names = style.first(sheet, model.names, style.GROUP_LIMIT, "groups")
+        sizes = {name: f"{style.label(name)} ({members[name].sum():,.0f})" for name in names}
+        together = len(names) <= TOGETHER
+        parts = [names] if together else [[name] for name in names]
+        grid = style.panels(sheet, len(parts), 3 if together else 1.6, 4, sharex=True, sharey=True)
+        for axes, part in zip(grid, parts, strict=True):
+            plot_groups(axes, model.histogram, {name: members[name] for name in part}, marks)
+            if not together:
+                style.title(axes, sizes[part[0]])
+        finish_groups(sheet, grid, side, {sizes[n]: marks[n] for n in names if together})
+
+    how = "expected" if drawn is None else "drawn"
+    return Chart(
+        f"Profile sizes of the synthetic groups, as {how}",
+        f"All {side}s and each group, with its {how} size in brackets. {BINS}",
+        paint,
+    )
+
+
+def fit_charts(fit: "Fit") -> dict[str, Chart]:
+    histogram = Histogram(*(fit.histogram[name].to_numpy() for name in ("size", "count")))
+    side = fit.reading.side
+
+    def paint(sheet: Figure) -> None:
+        (axes,) = style.panels(sheet, 1, 3.2)
+        dots = {"color": GREY, "marker": ".", "linestyle": "", "markersize": 3}
+        means = {"color": INK, "marker": "o", "linestyle": "", "fillstyle": "none"}
+        entries = {
+            "Each size": axes.plot(histogram.sizes, histogram.counts, rasterized=True, **dots)[0],
+            "Mean over a band of sizes": axes.plot(*banded(histogram, histogram.counts), **means)[
+                0
+            ],
+        }
+        style.logarithmic(axes)
+        axes.set_ylim(axes.get_ylim())
+        laws = [("Power law", fit.exponent, fit.xmin, fit.xmax, "-", style.COLOURS[5])]
+        if fit.tail:
+            laws.append(("Tail", fit.tail.exponent, fit.tail.xmin, None, "--", style.COLOURS[6]))
+        for name, exponent, low, high, dashes, colour in laws:
+            if exponent is not None:
+                span = f"{low:,} to {high:,}" if high else f"from {low:,}"
+                curve = law_counts(histogram, exponent, low, high)
+                (line,) = axes.plot(*curve, dashes, color=colour)
+                entries[f"{name}: exponent {exponent:.3f}, {span}"] = line
+        axes.set(xlabel="Profile size", ylabel=f"{side.title()}s of each size")
+        style.legend(sheet, entries)
+
+    caption = (
+        "On log-log axes a power law is a straight line. Large sizes occur once or not at all, so "
+        "judge the fit there by the rings, which count the empty sizes too."
+    )
+    return {"sizes": Chart(f"Profile sizes of {fit.population:,} {side}s", caption, paint)}
+
+
+def law_counts(
+    histogram: Histogram, exponent: float, low: int, high: int | None
+) -> tuple[Floats, Floats]:
+    """How many profiles a fitted law expects at sizes across its range."""
+    points, weights = support(low, high or _FAR)
+    peak = low if exponent >= 0 else points[-1]
+    total = weights @ (points / peak) ** -exponent
+    if high is None:
+        total += low * (_FAR / low) ** (1 - exponent) / (exponent - 1)
+    sizes = np.geomspace(low, min(high or _FAR, histogram.largest), 32)
+    population = histogram.between(low, high or np.inf).population
+    return sizes, population * (sizes / peak) ** -exponent / total
+
+
+def calibration_charts(result: "Calibration") -> dict[str, Chart]:
+    side, level = result.reading.side, f"{result.confidence * 100:g}%"
+    return {
+        "attribute": Chart(
+            f"{result.column}: the real attribute beside its calibrated model",
+            f"Profile sizes by value: as they are, and as FLAG expects them at the estimated α and "
+            f"β. {BINS}",
+            partial(_paint_attribute, result),
+        ),
+        "shares": Chart(
+            f"{result.column}: each value's share, by profile size",
+            f"The share of {side}s with the value in each band of size. Where the attribute "
+            f"follows FLAG's form, about {level} of the points lie in the model's band.",
+            partial(_paint_shares, result),
+        ),
+    }
+
+
+def _value_marks(result: "Calibration") -> tuple[str, dict[str, Any]]:
+    """A value looks like the synthetic group that stands for it, and the rest like A."""
+    rest = result.rest or "All others"
+    while rest in result.groups:
+        rest += " together"
+    groups = {rest: REST} | {name: value.group for name, value in result.groups.items()}
+    marks = style.marks(groups.values())
+    return rest, {name: marks[group] for name, group in groups.items()}
+
+
+def _paint_attribute(result: "Calibration", sheet: Figure) -> None:
+    histogram, (rest, marks) = result._histogram, _value_marks(result)
+    names = style.first(sheet, list(result.groups), style.GROUP_LIMIT, "values")
+    real: dict[str, Counts] = {name: result._members[name] for name in names}
+    model = {
+        name: histogram.counts * flag_probabilities(histogram, value.alpha, value.beta)
+        for name, value in result.groups.items()
+    }
+    if result.joint and len(names) < TOGETHER:
+        grid = style.panels(sheet, 2, 2.9, sharex=True, sharey=True)
+        only = result.groups[names[0]]
+        fitted = f": α = {only.alpha:.3f}, β = {only.beta:.3g}" * (len(names) == 1)
+        for axes, name, members in zip(grid, ("Real", f"FLAG{fitted}"), (real, model), strict=True):
+            others = histogram.counts - sum(members.values())
+            plot_groups(axes, histogram, {rest: others, **members}, marks)
+            style.title(axes, name)
+        finish_groups(sheet, grid, result.reading.side, marks)
+        return
+    grid = style.panels(sheet, len(names), 1.6, 4, sharex=True, sharey=True)
+    for axes, name in zip(grid, names, strict=True):
+        plot_groups(axes, histogram, {name: real[name]}, {name: marks[name] | {"linestyle": ""}})
+        axes.plot(*banded(histogram, model[name]), color=INK, linewidth=1)
+        style.title(axes, name)
+    named = {"Real": {"marker": "o", "color": GREY, "linewidth": 0}, "FLAG": {}}
+    finish_groups(sheet, grid, result.reading.side, named)
+
+
+def _paint_shares(result: "Calibration", sheet: Figure) -> None:
+    from scipy.special import bdtrik
+
+    bands = {name: result.bands[name].to_numpy() for name in result.bands.columns}
+    names = style.first(sheet, list(result.groups), style.GROUP_LIMIT, "values")
+    grid = style.panels(sheet, len(names), 2.8 if len(names) < 3 else 1.6, 4, sharex=True)
+    marks = _value_marks(result)[1]
+    for axes, name in zip(grid, names, strict=True):
+        own = {column: values[bands["value"] == name] for column, values in bands.items()}
+        sizes, total = np.sqrt(1.0 * own["first_size"] * own["last_size"]), own["population"]
+        expected = np.minimum(own["expected"] / total, 1)
+        tails = (1 - result.confidence) / 2, (1 + result.confidence) / 2
+        low, high = (np.ceil(bdtrik(tail, total, expected)) / total for tail in tails)
+        axes.fill_between(sizes, low, high, color=PALE, linewidth=0)
+        axes.plot(sizes, expected, color=INK, linewidth=1)
+        axes.plot(sizes, own["observed"] / total, linestyle="", clip_on=False, **marks[name])
+        axes.set_ylim(bottom=0)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        style.logarithmic(axes, "x")
+        style.title(axes, name)
+    style.name_axes(grid, "Profile size", f"Share of {result.reading.side}s")
+    band = key(color=PALE, linestyle="-", linewidth=7)
+    entries = {"Real": key(marker="o", color=GREY), "FLAG": key(linestyle="-", linewidth=1)}
+    style.legend(sheet, entries | {f"Its {result.confidence * 100:g}% band": band})
+
+
+def synthesis_charts(result: "Synthesis") -> dict[str, Chart]:
+    looks: dict[str, dict[str, Any]] = {
+        "Target": {"color": GREY, "linestyle": "-", "linewidth": 3, "alpha": 0.6},
+        "Generated": {"color": style.COLOURS[6], "linestyle": "-", "linewidth": 1},
+    }
+
+    def paint(sheet: Figure) -> None:
+        sides = (
+            ("Items a user", "Users", result.sizes),
+            ("Users an item", "Items", result.popularity),
+        )
+        for axes, (x, who, pair) in zip(style.panels(sheet, 2, 2.8), sides, strict=True):
+            for histogram, look in zip(pair.histograms, looks.values(), strict=True):
+                if histogram.population:
+                    at_least = histogram.counts[::-1].cumsum()[::-1]
+                    dot = "o" if len(at_least) == 1 else ""
+                    axes.plot(histogram.sizes, at_least, drawstyle="steps-pre", marker=dot, **look)
+            if axes.lines:
+                style.logarithmic(axes)
+            axes.set(xlabel=x, ylabel=f"{who} with at least so many")
+        style.legend(sheet, {name: key(**look) for name, look in looks.items()})
+
+    caption = "Profile sizes and item popularity of the generated log, over those that it aimed at."
+    return {"degrees": Chart("The generated log beside its target", caption, paint)}

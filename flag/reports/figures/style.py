@@ -1,0 +1,211 @@
+"""The one visual style: colours, type, sheets of panels, and their files."""
+
+import io
+import math
+import re
+import textwrap
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from string import ascii_uppercase
+from typing import Any
+
+import matplotlib.style
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from flag.reports.summary import printable
+
+WIDTH = 7.2
+"""Inches: the text width of a two-column paper."""
+GROUP_LIMIT = 24
+PANEL_LIMIT = 24
+INK, GREY, PALE = "#1d2329", "#7b848d", "#dde2e7"
+COLOURS = (
+    *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),  # Okabe and Ito's
+    *("#332288", "#882255"),  # Paul Tol's
+)
+MARKERS = "os^Dv"
+"""With the colours, these give 40 different marks, so colour alone never tells groups apart."""
+
+_WIDER_FONTS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun Gothic")
+_INSTALLED = {font.name for font in fontManager.ttflist}
+_SETTINGS = {
+    "font.family": ["sans-serif", *(name for name in _WIDER_FONTS if name in _INSTALLED)],
+    "font.size": 8.5,
+    "text.parse_math": False,
+    "text.color": INK,
+    "axes.titlesize": 9,
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#eceff2",
+    "figure.titlesize": 10.5,
+    "figure.titleweight": "bold",
+    "figure.labelsize": 8.5,
+    "legend.frameon": False,
+    "lines.markersize": 4.5,
+    "savefig.dpi": 200,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "flag",
+    "pdf.fonttype": 42,
+}
+_UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+def styled() -> AbstractContextManager[None]:
+    """Matplotlib's settings are ours inside this block, and the caller's again after it."""
+    return matplotlib.style.context(["default", _SETTINGS])
+
+
+class Sheet(Figure):
+    """A figure that keeps its style whenever it is drawn, and shows in Jupyter without pyplot."""
+
+    def draw(self, renderer: Any) -> None:
+        with styled():
+            super().draw(renderer)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return encode(self, "png"), {"width": round(100 * self.get_figwidth())}
+
+
+@dataclass(frozen=True)
+class Chart:
+    """A figure that is not drawn yet. ``paint`` fills an empty sheet."""
+
+    title: str
+    caption: str
+    paint: Callable[[Figure], None]
+
+    def draw(self) -> Figure:
+        with styled():
+            sheet = Sheet((WIDTH, 4), layout="constrained")
+            sheet.suptitle(label(self.title, 74, 3))
+            self.paint(sheet)
+        return sheet
+
+
+def encode(figure: Figure, kind: str) -> bytes:
+    """A figure as png, svg or pdf. The same figure always gives the same bytes."""
+    file = io.BytesIO()
+    with styled(), warnings.catch_warnings():
+        if kind == "svg":  # its text is set in the reader's fonts
+            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
+        figure.savefig(file, format=kind, metadata=_UNDATED.get(kind))
+    return file.getvalue()
+
+
+def marks(groups: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Each group's colour and marker, whatever order the groups come in.
+
+    FLAG's A, B, C and so on always have the same. Other names take the rest, in natural order.
+    """
+    names = sorted(set(groups), key=lambda n: (re.sub(r"\d+", lambda d: d[0].zfill(20), n), n))
+    letters = ascii_uppercase if "A" in names else ""
+    slots = {name: slot for slot, name in enumerate(letters) if name in names}
+    free = (slot for slot in range(len(names) + len(letters)) if slot not in slots.values())
+    slots |= {name: next(free) for name in names if name not in slots}
+    return {
+        name: {"color": COLOURS[slot % len(COLOURS)], "marker": MARKERS[slot % len(MARKERS)]}
+        for name, slot in slots.items()
+    }
+
+
+def label(text: str, width: int = 24, lines: int = 1) -> str:
+    """A name made to fit. A long one loses its middle, since names often differ at the end."""
+    text = " ".join(printable(text).split()).encode(errors="backslashreplace").decode()
+    most = width if lines == 1 else (width - 4) * lines
+    if len(text) > most:
+        text = text[: most // 2] + "…" + text[len(text) - (most - 1) // 2 :]
+    return textwrap.fill(text, width)
+
+
+def first(sheet: Figure, things: Sequence[Any], most: int, plural: str) -> list[Any]:
+    """As many things as can be read. The title tells of any that are left out."""
+    if len(things) > most:
+        sheet.suptitle(f"{sheet.get_suptitle()}\n(the first {most} of {len(things):,} {plural})")
+    return list(things[:most])
+
+
+def panels(sheet: Figure, count: int, height: float, columns: int = 3, **shared: Any) -> list[Axes]:
+    """``count`` axes in even rows, each row ``height`` inches high."""
+    rows = math.ceil(count / columns)
+    columns = 2 if count == 4 and columns == 3 else math.ceil(count / rows)
+    sheet.set_figheight(rows * height + 0.9 + 0.17 * sheet.get_suptitle().count("\n"))
+    grid = list(sheet.subplots(rows, columns, squeeze=False, **shared).flat)
+    for spare in range(count, len(grid)):
+        grid[spare].remove()
+        grid[spare - columns].tick_params(labelbottom=True)
+    return grid[:count]
+
+
+def title(axes: Axes, text: str) -> None:
+    """A panel's title, folded to the panel's width."""
+    spec = axes.get_subplotspec()
+    axes.set_title(label(text, 66 // (spec.get_geometry()[1] if spec else 1), 3))
+
+
+def rows(axes: Axes, names: Sequence[str]) -> None:
+    """Name the rows of a panel, from the top down."""
+    axes.set_yticks(range(len(names)), [label(name) for name in names])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x")
+    axes.locator_params(axis="x", nbins=4)
+
+
+def row_height(count: int) -> float:
+    """The height of a panel with so many named rows."""
+    return 0.75 + 0.19 * max(count, 3)
+
+
+def logarithmic(axes: Axes, which: str = "xy") -> None:
+    """Log scales with plain numbers. Call it once the panel's data are drawn."""
+    for name in which:
+        axes.set(**{f"{name}scale": "log"})
+        axis: Axis = getattr(axes, f"{name}axis")
+        low, high = axis.get_view_interval()
+        steps = (1,) if high > 60 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
+        axis.set_major_locator(LogLocator(subs=steps, numticks=7))
+        axis.set_major_formatter(FuncFormatter(_short))
+        axis.set_minor_locator(LogLocator(subs=(), numticks=7))
+        axis.set_minor_formatter(NullFormatter())
+    axes.grid(True)
+
+
+def key(**look: Any) -> Line2D:
+    """A legend entry: a mark, or with ``linestyle`` a line."""
+    return Line2D([], [], **{"linestyle": "", "color": INK, **look})
+
+
+def legend(sheet: Figure, entries: Mapping[str, Artist]) -> None:
+    """One legend under all panels, where it can cover nothing."""
+    names = [label(name, 44) for name in entries]
+    columns = max(1, min(len(names), 104 // (max(map(len, names)) + 8)))
+    sheet.set_figheight(sheet.get_figheight() + 0.2 * math.ceil(len(names) / columns))
+    sheet.legend(list(entries.values()), names, loc="outside lower center", ncols=columns)
+
+
+def name_axes(grid: Sequence[Axes], x: str = "", y: str = "") -> None:
+    """Name the axes at the foot of each column of panels, and at the start of each row."""
+    spec = grid[0].get_subplotspec()
+    columns = spec.get_geometry()[1] if spec else 1
+    for axes in grid[-columns:]:
+        axes.set_xlabel(x)
+    for axes in grid[::columns]:
+        axes.set_ylabel(y)
+
+
+def _short(value: float, _: object) -> str:
+    for unit, suffix in (1e9, "G"), (1e6, "M"), (1e3, "k"):
+        if value >= unit:
+            return f"{value / unit:g}{suffix}"
+    return f"{value:g}"

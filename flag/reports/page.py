@@ -1,0 +1,74 @@
+"""A result in HTML: the table view of Jupyter, and the report, one file that works offline."""
+
+import base64
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from flag import __version__
+from flag.reports.summary import Block, Facts, Finding, Grid, printable
+
+if TYPE_CHECKING:
+    from flag.api.calls import Call
+    from flag.api.results import Result
+
+
+def as_table_view(result: "Result") -> str:
+    """The summary as a fragment that takes its look from the notebook."""
+    template = _templates().get_template("view.html")
+    return template.render(blocks=result.page_blocks(), notice=result.notice())
+
+
+def as_page(result: "Result", call: "Call | None") -> str:
+    """Findings, figures, tables, parameters and the command, in that order."""
+    from flag.reports.figures.gallery import list_charts
+    from flag.reports.figures.style import encode
+
+    figures = [
+        (name, chart.caption, base64.b64encode(encode(chart.draw(), "svg")).decode())
+        for name, chart in list_charts(result).items()
+    ]
+    findings, details = _part(result.page_blocks())
+    return (
+        _templates()
+        .get_template("page.html")
+        .render(
+            title=f"flag {call.verb}" if call else "flag",
+            notice=result.notice(),
+            findings=findings,
+            figures=figures,
+            details=details,
+            call=call,
+            parameters=Facts(call.parameters if call else []),
+            version=__version__,
+        )
+    )
+
+
+def _part(blocks: Sequence[Block]) -> tuple[list[Block], list[Block]]:
+    """The findings and the rest. A paragraph stays with the block before it."""
+    findings: list[Block] = []
+    details: list[Block] = []
+    part = findings
+    for block in filter(None, blocks):
+        if not isinstance(block, str):
+            part = findings if isinstance(block, Finding) else details
+        part.append(block)
+    return findings, details
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("flag.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["printable"] = printable
+    for kind in Finding, Facts, Grid:
+        templates.tests[kind.__name__.lower()] = lambda block, kind=kind: isinstance(block, kind)
+    return templates

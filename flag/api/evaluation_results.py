@@ -109,13 +109,17 @@ class Evaluation(View):
                 f"Table {row['table']}, case {row['case']}. {row['sentence']}"
                 for row in rows_of(self.cases)
             ]
-            title = "What merging hides:" if sentences else "Merging hides no significant gap."
+            title = (
+                "What merging hides:" if sentences else "The merge shows no case of Table 8 or 10."
+            )
             blocks += [Finding(title), bullets(sentences), *self._side_by_side(self.coarse)]
         return [*blocks, *self.grids(), Facts(self._facts())]
 
     def _side_by_side(self, coarse: View) -> list[Block]:
         """Each merged score beside the original ones that make it up."""
-        merged = coarse.comparison.scores.rows_by_key(["metric", "class", "group"], named=True)
+        merged = coarse.comparison.scores.rows_by_key(
+            ["metric", "class", "group"], named=True, include_key=True
+        )
         rows = []
         for row in self.comparison.scores.iter_rows(named=True):
             label = self.merged_classes.get(row["class"], row["class"])

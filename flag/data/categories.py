@@ -11,7 +11,7 @@ from flag.data.ids import as_text, natural_order
 from flag.errors import DataError
 from flag.wording import listed
 
-_DECIMAL = re.compile(r"[-+]?((\d*\.\d+|\d+\.)(e[-+]?\d+)?|\d+e[-+]\d+|\d+,\d\d?)", re.I)
+_DECIMAL = re.compile(r"[-+]?((\d*\.\d+|\d+\.)(e[-+]?\d+)?|\d+e[-+]\d+|\d+,\d\d?)|-0", re.I)
 _TRUTHS = {"false": "0", "true": "1"}
 
 

@@ -33,7 +33,8 @@ def bound_ratio(x: Floats, n: Floats, confidence: float) -> tuple[Floats, Floats
         return total
 
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        return below[..., 0] / root(below, above), root(above, below) / below[..., 1]
+        least = np.where(product == 0, 0, below[..., 0] / root(below, above))
+        return least, root(above, below) / below[..., 1]
 
 
 def _lower(x: Floats, n: Floats, confidence: float) -> Floats:

@@ -28,8 +28,9 @@ def deviate_of_sums(x: Floats, n: Floats) -> Floats:
         x = (np.where(higher, x, n - x) - _CONTINUITY / np.sqrt(terms)).clip(0)
 
         def rates(price: Floats) -> Floats:
-            root: Floats = np.sqrt(((n + price) ** 2 - 4 * price * x).clip(0))
-            return 2 * x / (n + price + root)
+            root = np.sqrt(((n + price) ** 2 - 4 * price * x).clip(0))
+            best: Floats = 2 * x / (n + price + root)
+            return best
 
         def excess(p: Floats) -> Floats:
             return np.where(higher.any(axis=1), p.sum(axis=1) - terms, -1)

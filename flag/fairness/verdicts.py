@@ -25,6 +25,9 @@ RESAMPLED_GAPS = 1000
 """A larger family is left to Holm's method, which then loses little."""
 _PRIOR_USERS = 4
 
+Signature = tuple[tuple[float, ...], ...]
+"""A class's counts in every group, sorted, so that no name enters it."""
+
 
 def assess(
     counts: Counts, formulas: Sequence[Formula], confidence: float, seed: int
@@ -48,13 +51,25 @@ def assess(
         np.array([formula.size(counts.tallies) for formula in formulas]),
         np.array([formula.reasons(counts.tallies, counts.classes) for formula in formulas]),
     )
+    # Random numbers are dealt out in an order that the counts alone fix, so names cannot matter.
+    signatures = _signatures(counts)
+    keys = [(f.metric, () if f.label is None else signatures[f.label]) for f in formulas]
+    order = sorted(range(len(keys)), key=keys.__getitem__)
     # With two classes, parity or treatment for one is the same test as for the other.
     mirrored = (PARITY, TREATMENT) if len(counts.classes) == 2 else ()
     tests = [(f.metric, None if f.metric in mirrored else f.label) for f in formulas]
-    distinct, which = np.unique([tests.index(test) for test in tests], return_inverse=True)
-    observed = np.array([_deviates(counts, formulas[at], *evidence[at]) for at in distinct])
-    p_values = _adjust(counts, [formulas[at] for at in distinct], observed, seed)
-    return scores, np.nan_to_num(p_values, nan=1)[which]
+    distinct = {tests[at]: at for at in order}
+    observed = np.array(
+        [_deviates(counts, formulas[at], *evidence[at]) for at in distinct.values()]
+    )
+    p_values = adjust_by_holm(normal_p_values(observed))
+    # Holm's bound always holds. Resampling improves on it by the overlap between the tests, but
+    # has no order to deal in if two classes have the very same counts.
+    if 1 < observed.size <= RESAMPLED_GAPS and 1 < len(set(signatures)) == len(signatures):
+        noise = _deal(counts, signatures, len(distinct), seed)
+        resampled = _resample(counts, [formulas[at] for at in distinct.values()], noise)
+        p_values = np.minimum(p_values, adjust_by_resampling(observed, resampled))
+    return scores, np.nan_to_num(p_values, nan=1)[[list(distinct).index(test) for test in tests]]
 
 
 def _deviates(counts: Counts, formula: Formula, x: Floats, n: Floats) -> Floats:
@@ -84,26 +99,20 @@ def _expected_false_positives(counts: Counts, formula: Formula) -> Floats:
     return divide(actual @ mistaken, actual.sum(axis=1))
 
 
-def _adjust(counts: Counts, formulas: Sequence[Formula], observed: Floats, seed: int) -> Floats:
-    """Holm's bound always holds. Resampling improves on it by the overlap between the tests."""
-    bound = adjust_by_holm(normal_p_values(observed))
-    # Random numbers are dealt out in an order that the counts alone fix, so names cannot matter.
-    # Classes with the very same counts have no such order.
+def _signatures(counts: Counts) -> list[Signature]:
     by_class = counts.tallies.reshape(len(counts.groups), 3, -1).transpose(2, 0, 1)
-    signatures = [tuple(sorted(map(tuple, part))) for part in by_class.tolist()]
-    if not 1 < observed.size <= RESAMPLED_GAPS or len(set(signatures)) < len(signatures):
-        return bound
+    return [tuple(sorted(map(tuple, part))) for part in by_class.tolist()]
+
+
+def _deal(counts: Counts, signatures: Sequence[Signature], scores: int, seed: int) -> Floats:
+    """Normal numbers by group, score and resample. NumPy keeps RandomState's stream fixed."""
     classes = np.array(sorted(range(len(signatures)), key=signatures.__getitem__))
     entries = (np.arange(3)[:, None] * len(classes) + classes).ravel()
     tallies, moments = counts.tallies[:, entries], counts.users.moments[:, entries][:, :, entries]
     groups = sorted(range(len(tallies)), key=lambda g: (tallies[g].tolist(), moments[g].tobytes()))
-    keys = [(f.metric, () if f.label is None else signatures[f.label]) for f in formulas]
-    scores = sorted(range(len(keys)), key=keys.__getitem__)
-    noise = np.random.RandomState(np.random.PCG64(seed)).standard_normal(
-        (len(groups), len(scores), RESAMPLES)
-    )
-    noise = noise[np.ix_(np.argsort(groups), np.argsort(scores))]
-    return np.minimum(bound, adjust_by_resampling(observed, _resample(counts, formulas, noise)))
+    generator = np.random.RandomState(np.random.PCG64(seed))
+    noise: Floats = generator.standard_normal((len(groups), scores, RESAMPLES))[np.argsort(groups)]
+    return noise
 
 
 def _resample(counts: Counts, formulas: Sequence[Formula], noise: Floats) -> Floats:

@@ -26,7 +26,7 @@ SEED = secrets.randbelow(2**31)
 MODEL = {"alpha": peers.ALPHA, "beta": peers.BETA}
 WORDS = ["--alpha", peers.ALPHA, "--beta", peers.BETA]
 # About 156 rows a user, as in MovieLens 25M; and about 2.5, as in a shop's log.
-MANY_ROWS = {"items": 60_000, "exponent": 1.85, "min_size": 20, "max_size": 9000}
+MANY_ROWS = {"items": 60_000, "exponent": 1.88, "min_size": 20, "max_size": 9000}
 FEW_ROWS = {"items": 60_000, "exponent": 2.0, "min_size": 1, "max_size": 30}
 EXTRAS = {"rating": "1:6,2.5:11,3:26,4:35,4.5:22", "time": "2000-01-01..2019-12-31"}
 

@@ -40,7 +40,7 @@ def with_pandas(source: str, target: str, uniforms: np.ndarray) -> None:
     if source.endswith(".parquet"):
         label_pandas(pd.read_parquet(source), uniforms).to_parquet(target)
     elif source.endswith(".jsonl"):
-        log = pd.read_json(source, lines=True, convert_dates=False)
+        log = pd.read_json(source, lines=True, dtype=False)
         label_pandas(log, uniforms).to_json(target, orient="records", lines=True)
     elif source.endswith(".dat"):
         log = pd.read_csv(source, sep="::", engine="python", names=COLUMNS)

@@ -10,9 +10,9 @@ from flag.cli.shared import log_options
 INTRODUCTION = """\
 # Commands
 
-`flag COMMAND --help` prints the same. With `--json`, a command prints its result as JSON and nothing
-else, with `null` for what is undefined or unbounded. Exit codes: 0 done; 1 bad data or infeasible
-parameters; 2 bad usage. `python docs/make_commands.py` writes this page.
+`flag COMMAND --help` prints the same. With `--json`, a command prints its result as JSON and
+nothing else, with `null` for what is undefined or unbounded. Exit codes: 0 done; 1 bad data or
+infeasible parameters; 2 bad usage. `python docs/make_commands.py` writes this page.
 """
 
 

@@ -6,8 +6,6 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
 from flag.data.places import Place, first_bytes, label, on_disk, open_bytes
 from flag.errors import DataError, UsageError
 
@@ -21,10 +19,10 @@ _UTF8_LETTER = re.compile(rb"[\xc2-\xc5\xce-\xd1][\x80-\xbf]|[\xe2-\xef][\x80-\x
 
 @dataclass(frozen=True)
 class Block:
-    """Whole rows of a file. ``line`` is the number of the first, and ``done`` the share read."""
+    """Whole rows of a file. ``offset`` bytes come before them, and ``done`` is the share read."""
 
     data: bytes
-    line: int
+    offset: int
     done: float
 
 
@@ -66,34 +64,48 @@ class TextFile:
 
     def blocks(self, cut: Callable[[bytes, int], int] | None = None) -> Generator[Block]:
         """Read the file. ``cut`` may move a block's end back from a line end to a row's end."""
-        end, line, pending = self.newline[-1:], 1, b""
-        decoder = codecs.getincrementaldecoder(self.encoding)()
+        end, offset, pending = self.newline[-1:], 0, b""
+        for chunk, done in self._chunks():
+            stop = chunk.rfind(end) + 1
+            data, pending = b"".join([pending, memoryview(chunk)[:stop]]), chunk[stop:]
+            if len(data) > LINE_LIMIT and data.find(end, 0, LINE_LIMIT + 1) < 0:
+                raise DataError(
+                    f"{self.name}, line {self.line_at(offset):,} is longer than the limit of "
+                    f"{LINE_LIMIT >> 20} MiB. Save the file with one row a line."
+                )
+            stop = data.rfind(end) + 1
+            if cut and len(data) <= LINE_LIMIT:
+                stop = cut(data, stop)
+            pending = data[stop:] + pending
+            if stop:
+                yield Block(data[:stop], offset, done)
+                offset += stop
+        if pending:
+            yield Block(pending if pending.endswith(end) else pending + end, offset, 1.0)
+
+    def line_at(self, offset: int) -> int:
+        """The number of the line at an offset. Only errors need it, so the file is read again."""
+        line, chunks = 1, self._chunks()
+        while offset > 0 and (chunk := next(chunks, None)):
+            line += chunk[0].count(self.newline[-1:], 0, offset)
+            offset -= len(chunk[0])
+        chunks.close()
+        return line
+
+    def _chunks(self) -> Generator[tuple[bytes, float]]:
+        """The content as UTF-8, cut anywhere, with the share read."""
+        decoder, offset, raw = codecs.getincrementaldecoder(self.encoding)(), 0, None
         with open_bytes(self.place) as (stream, done):
-            while True:
+            while raw != b"":
                 raw = stream.read(BLOCK_BYTES)
                 if _stamp(self.place) != self.stamp:
                     raise DataError(f"{self.name} has changed since it was opened. Run this again.")
-                data = pending + self._as_utf8(raw, decoder, line + pending.count(end))
-                if line == 1:
-                    data = data.removeprefix(codecs.BOM_UTF8)
-                if len(data) > LINE_LIMIT and data.find(end, 0, LINE_LIMIT + 1) < 0:
-                    raise DataError(
-                        f"{self.name}, line {line:,} is longer than the limit of "
-                        f"{LINE_LIMIT >> 20} MiB. Save the file with one row a line."
-                    )
-                if not raw:
-                    if data:
-                        yield Block(data if data.endswith(end) else data + end, line, 1.0)
-                    return
-                stop = data.rfind(end) + 1
-                if cut and len(data) <= LINE_LIMIT:
-                    stop = cut(data, stop)
-                block, pending = data[:stop], data[stop:]
-                if block:
-                    yield Block(block, line, done())
-                    line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == end[0]))
+                chunk = self._as_utf8(raw, decoder, offset)
+                chunk = chunk if offset else chunk.removeprefix(codecs.BOM_UTF8)
+                yield chunk, done()
+                offset += len(chunk)
 
-    def _as_utf8(self, raw: bytes, decoder: codecs.IncrementalDecoder, line: int) -> bytes:
+    def _as_utf8(self, raw: bytes, decoder: codecs.IncrementalDecoder, offset: int) -> bytes:
         if self.encoding in ("utf-8", "cp1252") and raw.isascii() and not decoder.getstate()[0]:
             return raw
         try:
@@ -103,7 +115,7 @@ class TextFile:
                 raise UnicodeDecodeError("cp1252", raw, *letter.span(), "UTF-8 in cp1252 text")
             return decoder.decode(raw, final=not raw).encode()
         except UnicodeDecodeError as error:
-            line += error.object[: error.start].count(self.newline[-1:])
+            line = self.line_at(offset) + error.object[: error.start].count(self.newline[-1:])
             raise DataError(
                 f"{self.name}, line {line:,}: byte 0x{error.object[error.start]:02X} is not "
                 f"{error.encoding.replace('charmap', self.encoding)} text, as other lines are. "

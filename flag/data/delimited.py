@@ -35,7 +35,7 @@ class DelimitedTable(Table):
         self._lines_above = sum(
             line.count(file.newline[-1:]) + 1 for line in layout.lines[: head.start]
         )
-        self._regular: set[int] = set()  # first lines of the blocks that need no second check
+        self._regular: set[tuple[int, int]] = set()  # the blocks that need no second check
 
     def header_with(self, column: str) -> bytes:
         """The header line with one more name; nothing if the file has no header."""
@@ -49,19 +49,22 @@ class DelimitedTable(Table):
             yield partial(self._load, block, wanted), block.done
 
     def _blocks(self) -> Iterator[Block]:
+        above, end = self._lines_above, self.file.newline[-1:]
         for block in self.file.blocks(self.dialect.cut):
-            if (above := self._lines_above + 1 - block.line) > 0:
-                data = b"".join(block.data.split(self.file.newline[-1:], above)[above:])
-                block = Block(data, block.line + above, block.done)
+            if above:
+                *lines, data = block.data.split(end, above)
+                above -= len(lines)
+                block = Block(data, block.offset + len(block.data) - len(data), block.done)
             yield block
 
     def _load(self, block: Block, wanted: Wanted) -> Batch:
         marked, skipped, width = self.dialect.mark(block.data), 0, len(self.columns)
-        records = Records(marked, self.dialect, width)
-        if block.line in self._regular or records.is_regular():
-            self._regular.update([block.line] if block.data else [])
+        records, span = Records(marked, self.dialect, width), (block.offset, len(block.data))
+        if span in self._regular or records.is_regular():
+            self._regular.add(span)
         else:
-            marked, skipped = tidy(marked, width, self.name, block.line)
+            first_line = partial(self.file.line_at, block.offset)
+            marked, skipped = tidy(marked, width, self.name, first_line)
             records = Records(marked, self.dialect, width)
         names = self.columns if wanted.whole else wanted.columns
         cells = {
@@ -99,7 +102,7 @@ class AdjacencyTable(Table):
     def _load(self, block: Block) -> Batch:
         marked = self._reader.mark(block.data)
         separator = marked.separator.decode()
-        lines = split_rows(marked).slice(self._header_lines if block.line == 1 else 0)
+        lines = split_rows(marked).slice(self._header_lines if block.offset == 0 else 0)
         kept = lines.filter(~lines.str.contains(r"^(#|\s*$)")).str.strip_chars_end(separator)
         cells = pl.col("line").str.split(separator)
         frame = kept.to_frame("line").select(user_id=cells.list[0], item_id=cells.list.slice(1))

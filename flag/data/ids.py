@@ -69,17 +69,21 @@ class Vocabulary:
     """
 
     def __init__(self) -> None:
-        self._categories = pl.Categories.random()
-        self._dtype = pl.Categorical(self._categories)
+        self._dtype = pl.Categorical(pl.Categories.random())
         self._anchor = pl.Series([""], dtype=self._dtype)  # Polars forgets unused categories
-        self._spellings = _Memo(lambda keys: self._intern(canonical_ids(self.decode(keys))))
-        self._integers = _Memo(lambda numbers: self._intern(pl.Series(numbers).cast(pl.String)))
+        self._lock = threading.RLock()
+        # A key stands for a small whole number n, or for the category c of a text, kept as ~c.
+        self._meanings, self._count = np.zeros(0, dtype=np.int64), 0
+        self._numbers = _Memo(self._lock, self._new_keys)
+        self._texts = _Memo(self._lock, lambda categories: self._new_keys(~categories))
+        self._spellings = _Memo(self._lock, self._resolve)
+        self._texts(np.array([EMPTY]))
 
     def encode(self, values: pl.Series) -> Keys:
         if values.dtype.is_integer() and len(values) and not values.has_nulls():
             numbers = values.to_numpy() if values.dtype not in (pl.Int128, pl.UInt128) else None
             if numbers is not None and numbers.min() >= 0 and numbers.max() < _DIRECT_LIMIT:
-                return self._integers(numbers)
+                return self._numbers(numbers)
         if values.dtype != pl.String:
             values = canonical_ids(values)
         probe = values.head(_PROBE)
@@ -89,35 +93,73 @@ class Vocabulary:
         return np.repeat(self._spellings(self._intern(runs["value"])), runs["len"].to_numpy())
 
     def decode(self, keys: Keys) -> pl.Series:
-        return pl.Series(keys, dtype=pl.UInt32).cat.to(self._dtype).cast(pl.String)
+        meanings = self._meanings[np.asarray(keys, dtype=np.intp)]
+        numbers = pl.Series(meanings).cast(pl.String)
+        if not (texts := meanings < 0).any():
+            return numbers
+        return self._spelled(~meanings * texts).zip_with(pl.Series(texts), numbers)
+
+    def is_number(self, keys: Keys) -> NDArray[np.bool_]:
+        """Which ids are known, without spelling them, to be whole numbers."""
+        return self._meanings[keys] >= 0
+
+    def order(self, keys: Keys) -> Keys:
+        """Positions that sort the keys' ids in their ``natural_order``."""
+        if self.is_number(keys).all():
+            return np.argsort(self._meanings[keys])
+        return natural_order(self.decode(keys))
 
     def _intern(self, text: pl.Series) -> Keys:
         return text.fill_null("").cast(self._dtype).to_physical().to_numpy()
+
+    def _spelled(self, categories: Keys) -> pl.Series:
+        return pl.Series(categories, dtype=pl.UInt32).cat.to(self._dtype).cast(pl.String)
+
+    def _resolve(self, categories: Keys) -> Keys:
+        """The key of each new spelling."""
+        ids = canonical_ids(self._spelled(categories))
+        numbers = ids.cast(pl.Int64, strict=False)
+        small = (numbers.cast(pl.String) == ids) & numbers.is_between(0, _DIRECT_LIMIT - 1)
+        small = small.fill_null(False)
+        keys = np.empty(len(ids), dtype=np.uint32)
+        keys[small.to_numpy()] = self._numbers(numbers.filter(small).to_numpy())
+        keys[~small.to_numpy()] = self._texts(self._intern(ids.filter(~small)))
+        return keys
+
+    def _new_keys(self, meanings: Keys) -> Keys:
+        first, self._count = self._count, self._count + len(meanings)
+        self._meanings = grown(self._meanings, self._count)
+        self._meanings[first : self._count] = meanings
+        return np.arange(first, self._count)
 
 
 class _Memo:
     """A function from small integers to keys, computed once for each integer."""
 
-    def __init__(self, compute: Callable[[Keys], Keys]) -> None:
-        self._compute = compute
-        self._known = np.zeros(0, dtype=np.uint32)  # the key plus 1, or 0 if not yet computed
-        self._lock = threading.Lock()
+    def __init__(self, lock: threading.RLock, compute: Callable[[Keys], Keys]) -> None:
+        self._lock, self._compute = lock, compute
+        self._known = np.zeros(1, dtype=np.uint32)  # the key plus 1, or 0; the last is always 0
 
     def __call__(self, numbers: Keys) -> Keys:
-        with self._lock:
-            self._known = known = grown(self._known, int(numbers.max(initial=0)) + 1)
-        found = known.take(numbers)
+        found = self._known.take(numbers, mode="clip")
         if not found.all():
             first = found == 0
             first[1:] &= numbers[1:] != numbers[:-1]
-            new = np.unique(numbers[first])
-            keys = self._compute(new) + 1
+            new = distinct(numbers[first].astype(np.int64))
             with self._lock:
-                self._known[new] = keys
-                known = self._known
+                known = grown(self._known, int(new[-1]) + 2)
+                new = new[known[new] == 0]  # another thread may have got there first
+                known[new] = self._compute(new) + 1
+                self._known = known
             found = known.take(numbers)
         found -= 1
         return found
+
+
+def distinct(values: NDArray[Number]) -> NDArray[Number]:
+    """The sorted distinct values, several times sooner than ``np.unique``. Sorts its argument."""
+    values.sort()
+    return values.compress(np.append(True, values[1:] != values[:-1])[: len(values)])
 
 
 def grown(array: NDArray[Number], size: int) -> NDArray[Number]:

@@ -60,7 +60,7 @@ class JsonLinesTable(Table):
         try:
             return pl.concat(frames, how="diagonal_relaxed").schema
         except PolarsError as error:
-            raise self._explain(Block(b"", 1, 0), error) from None
+            raise self._explain(Block(b"", 0, 0), error) from None
 
     def loaders(self, wanted: Wanted) -> Loaders:
         columns, whole = wanted.columns, wanted.whole
@@ -94,7 +94,8 @@ class JsonLinesTable(Table):
         def refuse(constant: str) -> None:
             raise ValueError(f"{constant} is not JSON; write null")
 
-        for number, line in enumerate(self._data(block).split(b"\n"), block.line):
+        first = self.file.line_at(block.offset)
+        for number, line in enumerate(self._data(block).split(b"\n"), first):
             try:
                 if line.strip() and not isinstance(json.loads(line, parse_constant=refuse), dict):
                     raise ValueError("it is an array or a bare value")

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from flag.data.ids import EMPTY, Keys, Vocabulary, grown, natural_order
+from flag.data.ids import EMPTY, Keys, Vocabulary, distinct, grown
 from flag.data.logs import Log, Mask
 from flag.data.names import key, usual_columns
 from flag.data.tables import Batch
@@ -71,9 +71,8 @@ class Profiles:
 
     def in_order(self) -> tuple[Keys, pl.Series]:
         """The population's keys and ids, sorted by id."""
-        ids = self.log.vocabulary.decode(self.keys)
-        order = natural_order(ids)
-        return self.keys[order], ids.gather(order)
+        keys = self.keys[self.log.vocabulary.order(self.keys)]
+        return keys, self.log.vocabulary.decode(keys)
 
 
 @dataclass(frozen=True)
@@ -112,7 +111,7 @@ def count_profiles(log: Log, *, again: bool = False) -> Profiles:
         counted = [own, other] if log.undirected else [own]
         if log.distinct:
             pairs = zip(counted, [other, own], strict=False)
-            counted = [_distinct([(a.astype(np.int64) << 32 | b)[b != EMPTY]]) for a, b in pairs]
+            counted = [distinct((a.astype(np.int64) << 32 | b)[b != EMPTY]) for a, b in pairs]
         ends = [keys, partners] if log.undirected else [keys]
         uncounted = len(keys) - len(own)
         dtype = pl.String() if log.table.is_text else frame[log.id_column].dtype
@@ -130,14 +129,14 @@ def count_profiles(log: Log, *, again: bool = False) -> Profiles:
         if log.distinct:
             pairs += part.counted
             if sum(map(len, pairs)) > 2 * merged:
-                pairs = [_distinct(pairs)]
+                pairs = [distinct(np.concatenate(pairs))]
                 merged = max(merged, len(pairs[0]))
         elif not plain:
             sizes = grown(sizes, len(rows))
             for keys in part.counted:
                 np.add.at(sizes, keys, 1)
     if log.distinct:
-        sizes = np.bincount(_distinct(pairs) >> 32, minlength=len(rows))
+        sizes = np.bincount(distinct(np.concatenate(pairs)) >> 32, minlength=len(rows))
     sizes = rows.copy() if plain else sizes[: len(rows)]
     sizes[EMPTY] = 0
     rows_read, skipped, uncounted, *by_filter = totals.tolist()
@@ -180,12 +179,6 @@ def spread(keys: Keys, kept: Mask | None) -> Keys:
     return every
 
 
-def _distinct(parts: list[Keys]) -> Keys:
-    values = np.concatenate(parts)
-    values.sort()
-    return values.compress(np.append(True, values[1:] != values[:-1])[: len(values)])
-
-
 def outside_limits(options: LogOptions, sizes: Ints) -> dict[str, Mask]:
     least, most = options.get("min_size"), options.get("max_size")
     outside = {} if least is None else {f"--min-size {least}": sizes < least}
@@ -217,9 +210,10 @@ def refuse_empty(reading: Reading) -> None:
 
 def _refuse_summary_rows(log: Log, rows: Ints) -> None:
     """A totals row, a row of units or a repeated header would pass for one more profile."""
-    ids = log.vocabulary.decode(np.flatnonzero(rows[1:]) + 1)
+    keys = np.flatnonzero(rows[1:]) + 1
+    ids = log.vocabulary.decode(keys[~log.vocabulary.is_number(keys)])
     words = ids.filter(~ids.str.contains(r"\d"))
-    if 0 < len(words) < min(len(ids), 4):
+    if 0 < len(words) < min(len(keys), 4):
         for word in words:
             heading = key(word) == key(log.id_column) or usual_columns([word], log.side) == [word]
             if key(word) in _TOTALS or (heading and len(word) > 1) or word[0] + word[-1] in "[]()":

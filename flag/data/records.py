@@ -4,9 +4,10 @@ Rows are checked here because Polars, asked for some columns only, accepts a lin
 or too many cells, and can lose the rows between two stray quotes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -26,7 +27,9 @@ def split_rows(marked: Marked) -> pl.Series:
     return text.str.split(marked.end.decode()).explode().head(-1)
 
 
-def tidy(marked: Marked, width: int, name: str, line: int) -> tuple[Marked, int]:
+def tidy(
+    marked: Marked, width: int, name: str, first_line: Callable[[], int]
+) -> tuple[Marked, int]:
     """Drop empty rows and comments, and count them. Refuse a row of the wrong width.
 
     A line that starts with ``#`` is a comment if a space follows, or if it is not as wide as the
@@ -42,7 +45,9 @@ def tidy(marked: Marked, width: int, name: str, line: int) -> tuple[Marked, int]
     ragged = (kept & (widths != width)).arg_true()
     if len(ragged):
         first = ragged[0]
-        line += first + int(rows.head(first).str.count_matches("\n", literal=True).sum())
+        line = (
+            first_line() + first + int(rows.head(first).str.count_matches("\n", literal=True).sum())
+        )
         raise DataError(
             f"{name}, line {line:,} has {counted(widths[first], 'cell')} where the table has "
             f"{width}: {listed(rows[first].split(separator), 8)}. Mend that line, and put quotes "
@@ -139,18 +144,31 @@ class Records:
             data, codes = data[np.repeat(kept, lengths)], codes[kept]
             ends = lengths[kept].cumsum() - 1
 
-        # Each row's end gives way to a tail. The last tail is for code -1, which has no label.
-        tails = [gap + self.dialect.quote(name) + self.dialect.newline for name in [*names, ""]]
-        used = tails if (codes < 0).any() else tails[:-1]
-        room = max(map(len, used))
-        table = np.frombuffer(b"".join(tail.ljust(room, _PAD) for tail in used), np.uint8)
-        slots = ends + np.arange(len(ends)) * (room - 1)
-        copied = np.ones(len(data) + len(ends) * (room - 1), dtype=bool)
+        # Each row gets a tail before its end. The last tail is for code -1, which has no label.
+        newline = self.dialect.newline
+        tails = [gap + self.dialect.quote(name) + newline[:-1] for name in [*names, ""]]
+        tails = tails if (codes < 0).any() else tails[:-1]
+        room = max(map(len, tails))
+        item = f"u{room}" if room in (1, 2, 4, 8) else f"V{room}"
+        slots = ends + np.arange(0, len(ends) * room, room)
+
+        def fill(array: NDArray[Any], cells: bytes, choices: Codes | int) -> None:
+            view = np.ndarray(max(len(array) - room + 1, 0), item, array, strides=1)
+            view[slots] = np.frombuffer(cells, item).take(choices)
+
+        copied = np.ones(len(data) + len(ends) * room, dtype=bool)
+        fill(copied, bytes(room), 0)
         out = np.empty(len(copied), dtype=np.uint8)
-        for k in range(1, room):
-            copied[k:][slots] = False
         out[copied] = data
-        for k in range(room):
-            letters = table[k::room]
-            out[k:][slots] = letters[0] if len(set(letters)) == 1 else letters.take(codes)
-        return out.tobytes().replace(_PAD, b"") if min(map(len, used)) < room else out.data
+        fill(out, b"".join(tail.ljust(room, _PAD) for tail in tails), codes)
+        if self.marked.end != newline[-1:]:
+            out[slots + room] = newline[-1]
+        return out.tobytes().replace(_PAD, b"") if min(map(len, tails)) < room else out.data
+
+    def separated_by(self, separator: str) -> "Records | None":
+        """The same cells in a plain file with another separator, unless one would need quotes."""
+        data, new = self.marked.data, separator.encode()
+        clashes = (b'"', b"\r") if new == self.marked.separator else (b'"', b"\r", new)
+        if any(clash in data for clash in clashes):
+            return None
+        return replace(self, dialect=Dialect(separator, b"\n"))

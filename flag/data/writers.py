@@ -19,6 +19,7 @@ from flag.data.labelled import LabelledLog
 from flag.data.logs import Log
 from flag.data.outputs import Outputs, is_stream
 from flag.data.places import PathLike
+from flag.data.records import Records
 from flag.data.tables import Batch, Codes, leaves
 from flag.errors import DataError, UsageError
 
@@ -34,6 +35,7 @@ FORMATS = {
     ".ipc": "arrow",
 }
 VERBATIM = "verbatim"
+_SEPARATORS = {"csv": ",", "tsv": "\t"}
 _BINARY = ("parquet", "arrow")
 
 TextTable = DelimitedTable | AdjacencyTable | JsonLinesTable
@@ -76,8 +78,19 @@ def write_log(outputs: Outputs, target: PathLike, labelled: LabelledLog) -> None
     if kind in _BINARY:
         return write_frames(outputs, target, labelled.frames())
 
-    def convert(batch: Batch, codes: Codes) -> tuple[bytes, bytes]:
-        return _as_text(kind, labelled.with_labels(batch.whole, codes))
+    # Between delimited formats most blocks need no parsing: only the separator changes.
+    plain = kind in _SEPARATORS and isinstance(table, DelimitedTable)
+    names = pl.DataFrame(schema=[*table.columns, labelled.column])
+    header = _as_text(kind, names)[0] if plain else b""
+
+    def convert(batch: Batch, codes: Codes) -> tuple[bytes, bytes | memoryview]:
+        rows = batch.whole
+        if plain and isinstance(batch.original, Records):
+            if records := batch.original.separated_by(_SEPARATORS[kind]):
+                return header, records.appended(labelled.column, labelled.names, codes)
+            cells = batch.original.cells(range(len(table.columns)))
+            rows = pl.DataFrame(dict(zip(table.columns, cells, strict=True)))
+        return _as_text(kind, labelled.with_labels(rows, codes))
 
     def copy(batch: Batch, codes: Codes) -> bytes | memoryview:
         assert batch.original is not None
@@ -85,7 +98,7 @@ def write_log(outputs: Outputs, target: PathLike, labelled: LabelledLog) -> None
 
     with outputs.open(target) as file:
         if kind != VERBATIM:
-            return _write_text(file, labelled.map(convert, whole=True))
+            return _write_text(file, labelled.map(convert, whole=not plain))
         assert isinstance(table, TextTable)
         encoding = table.file.encoding
         encoder = codecs.getincrementalencoder(encoding)()
@@ -100,7 +113,7 @@ def write_log(outputs: Outputs, target: PathLike, labelled: LabelledLog) -> None
     return None
 
 
-def _write_text(file: IO[bytes], parts: Iterable[tuple[bytes, bytes]]) -> None:
+def _write_text(file: IO[bytes], parts: Iterable[tuple[bytes, bytes | memoryview]]) -> None:
     for number, (header, rows) in enumerate(parts):
         file.write(rows if number else header + rows)
 
@@ -113,7 +126,7 @@ def _as_text(kind: str, frame: pl.DataFrame) -> tuple[bytes, bytes]:
             frame.write_ndjson(rows)
         else:
             frame = _flattened(frame)
-            separator = "," if kind == "csv" else "\t"
+            separator = _SEPARATORS[kind]
             frame.clear().write_csv(header, separator=separator)
             frame.write_csv(rows, separator=separator, include_header=False)
     except (PolarsError, pl.exceptions.PanicException) as error:

@@ -110,6 +110,7 @@ def calibrate(
         saved=None if save is None else os.fspath(save),
         reading=profiles.reading,
         _histogram=histogram,
+        _values=values.pairs["value"].unique().to_list(),
         _members=counts,
     )
     if save is not None:

@@ -48,6 +48,7 @@ class Calibration(Result):
     saved: str | None
     reading: Reading
     _histogram: Histogram = field(metadata=UNLISTED)
+    _values: list[str] = field(metadata=UNLISTED)
     _members: dict[str, Ints] = field(metadata=UNLISTED)
     """How many profiles of each size have each value."""
 

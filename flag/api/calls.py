@@ -14,7 +14,7 @@ from flag.wording import command
 
 _LONGEST = 200
 """A longer sequence is data, and is not written out."""
-_SWITCHES = ("distinct", "undirected")
+_ON_OR_OFF = ("header", "list_header", "identity")
 _MUST_WRITE = ("synthesize", "classify")
 """As commands, these need an output."""
 
@@ -64,9 +64,9 @@ def _as_words(given: Mapping[str, Any], known: Mapping[str, inspect.Parameter]) 
     for name, value in given.items():
         option = f"-{name}" if len(name) == 1 else f"--{name.replace('_', '-')}"
         parameter = known.get(name)
-        if name == "header":
-            options.append(option if value else "--no-header")
-        elif name in _SWITCHES or (parameter and parameter.default is False):
+        if name in _ON_OR_OFF:
+            options.append(option if value else f"--no-{option[2:]}")
+        elif parameter.default is False if parameter else isinstance(value, bool):
             options += [option] * bool(value)
         else:
             several = isinstance(value, list | tuple | range) and len(value) <= _LONGEST

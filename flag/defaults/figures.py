@@ -9,6 +9,15 @@ FIGURES: dict[str, dict[str, str | None]] = {
     "sweep": {"groups": None, "separation": None, "region": None},
     "calibrate": {"attribute": None, "shares": None},
     "assign": {"groups": None, "region": None, "probabilities": None},
+    "evaluate": {
+        "scores": None,
+        "gaps": None,
+        "classes": None,
+        "runs": "run",
+        "merge": "merge_groups merge_classes",
+    },
+    "audit": dict.fromkeys(["scores", "gaps", "bands", "changes", "exposure"]),
+    "stress": {"curve": None},
     "synthesize": {"degrees": None},
     "classify": {"runs": None},
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from flag.reports.figures import parameters, sizes
+from flag.reports.figures import classifiers, parameters, recommenders, sizes, tallies
 from flag.reports.figures.style import Chart
 
 if TYPE_CHECKING:
@@ -15,6 +15,12 @@ _CHARTS: dict[str, Callable[[Any], dict[str, Chart]]] = {
     "Sweep": parameters.sweep_charts,
     "Calibration": sizes.calibration_charts,
     "Assignment": parameters.assignment_charts,
+    "Attachment": tallies.attachment_charts,
+    "View": classifiers.evaluation_charts,
+    "Evaluation": classifiers.evaluation_charts,
+    "Audit": recommenders.audit_charts,
+    "Stress": recommenders.stress_charts,
+    "Classification": tallies.classification_charts,
     "Synthesis": sizes.synthesis_charts,
 }
 

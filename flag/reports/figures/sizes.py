@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
 from flag.labelling.histogram import Floats, Histogram
-from flag.labelling.model import REST, Model, flag_probabilities
+from flag.labelling.model import Model, flag_probabilities
 from flag.labelling.power_law import support
 from flag.reports.figures import style
 from flag.reports.figures.style import GREY, INK, PALE, Chart, key
@@ -153,30 +153,32 @@ def calibration_charts(result: "Calibration") -> dict[str, Chart]:
 
 
 def _value_marks(result: "Calibration") -> tuple[str, dict[str, Any]]:
-    """A value looks like the synthetic group that stands for it, and the rest like A."""
-    rest = result.rest or "All others"
-    while rest in result.groups:
-        rest += " together"
-    groups = {rest: REST} | {name: value.group for name, value in result.groups.items()}
-    marks = style.marks(groups.values())
-    return rest, {name: marks[group] for name, group in groups.items()}
+    """The name of the rest, and the marks that these values have in every other figure."""
+    marks = style.marks(result._values)
+    others = [name for name in result._values if name not in result.groups]
+    rest = others[0] if len(others) == 1 else f"Not {', '.join(result.groups)}"
+    marks.setdefault(rest, {"color": GREY, "marker": "P"})
+    return rest, {name: marks[name] for name in (rest, *result.groups)}
 
 
 def _paint_attribute(result: "Calibration", sheet: Figure) -> None:
     histogram, (rest, marks) = result._histogram, _value_marks(result)
     names = style.first(sheet, list(result.groups), style.GROUP_LIMIT, "values")
-    real: dict[str, Counts] = {name: result._members[name] for name in names}
+    real: dict[str, Counts] = {name: result._members[name] for name in result.groups}
     model = {
         name: histogram.counts * flag_probabilities(histogram, value.alpha, value.beta)
         for name, value in result.groups.items()
     }
-    if result.joint and len(names) < TOGETHER:
+    if result.joint:
+        for members in real, model:
+            members[rest] = histogram.counts - sum(members.values())
+        names.append(rest)
+    if result.joint and len(names) <= TOGETHER:
         grid = style.panels(sheet, 2, 2.9, sharex=True, sharey=True)
         only = result.groups[names[0]]
-        fitted = f": α = {only.alpha:.3f}, β = {only.beta:.3g}" * (len(names) == 1)
+        fitted = f": α = {only.alpha:.3f}, β = {only.beta:.3g}" * (len(names) == 2)
         for axes, name, members in zip(grid, ("Real", f"FLAG{fitted}"), (real, model), strict=True):
-            others = histogram.counts - sum(members.values())
-            plot_groups(axes, histogram, {rest: others, **members}, marks)
+            plot_groups(axes, histogram, members, marks)
             style.title(axes, name)
         finish_groups(sheet, grid, result.reading.side, marks)
         return

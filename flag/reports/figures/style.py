@@ -51,6 +51,10 @@ _SETTINGS = {
     "figure.titlesize": 10.5,
     "figure.titleweight": "bold",
     "figure.labelsize": 8.5,
+    "figure.constrained_layout.hspace": 0.06,
+    "figure.constrained_layout.wspace": 0.06,
+    "figure.constrained_layout.h_pad": 0.06,
+    "figure.constrained_layout.w_pad": 0.06,
     "legend.frameon": False,
     "lines.markersize": 4.5,
     "savefig.dpi": 200,
@@ -109,7 +113,7 @@ def marks(groups: Iterable[str]) -> dict[str, dict[str, Any]]:
     FLAG's A, B, C and so on always have the same. Other names take the rest, in natural order.
     """
     names = sorted(set(groups), key=lambda n: (re.sub(r"\d+", lambda d: d[0].zfill(20), n), n))
-    letters = ascii_uppercase if "A" in names else ""
+    letters = ascii_uppercase if "A" in names or "B" in names else ""
     slots = {name: slot for slot, name in enumerate(letters) if name in names}
     free = (slot for slot in range(len(names) + len(letters)) if slot not in slots.values())
     slots |= {name: next(free) for name in names if name not in slots}
@@ -122,10 +126,10 @@ def marks(groups: Iterable[str]) -> dict[str, dict[str, Any]]:
 def label(text: str, width: int = 24, lines: int = 1) -> str:
     """A name made to fit. A long one loses its middle, since names often differ at the end."""
     text = " ".join(printable(text).split()).encode(errors="backslashreplace").decode()
-    most = width if lines == 1 else (width - 4) * lines
-    if len(text) > most:
-        text = text[: most // 2] + "…" + text[len(text) - (most - 1) // 2 :]
-    return textwrap.fill(text, width)
+    most, short = width * lines, text
+    while len(short) > width * lines or len(textwrap.wrap(short, width)) > lines:
+        short, most = text[: most // 2] + "…" + text[len(text) - (most - 1) // 2 :], most - 1
+    return textwrap.fill(short, width)
 
 
 def first(sheet: Figure, things: Sequence[Any], most: int, plural: str) -> list[Any]:
@@ -136,9 +140,9 @@ def first(sheet: Figure, things: Sequence[Any], most: int, plural: str) -> list[
 
 
 def panels(sheet: Figure, count: int, height: float, columns: int = 3, **shared: Any) -> list[Axes]:
-    """``count`` axes in even rows, each row ``height`` inches high."""
+    """``count`` axes in rows, each row ``height`` inches high."""
     rows = math.ceil(count / columns)
-    columns = 2 if count == 4 and columns == 3 else math.ceil(count / rows)
+    columns = 2 if count == 4 and columns == 3 else min(count, columns)
     sheet.set_figheight(rows * height + 0.9 + 0.17 * sheet.get_suptitle().count("\n"))
     grid = list(sheet.subplots(rows, columns, squeeze=False, **shared).flat)
     for spare in range(count, len(grid)):
@@ -150,12 +154,13 @@ def panels(sheet: Figure, count: int, height: float, columns: int = 3, **shared:
 def title(axes: Axes, text: str) -> None:
     """A panel's title, folded to the panel's width."""
     spec = axes.get_subplotspec()
-    axes.set_title(label(text, 66 // (spec.get_geometry()[1] if spec else 1), 3))
+    width = 66 // (spec.get_geometry()[1] if spec else 1)
+    axes.set_title("\n".join(label(line, width, 2) for line in text.split("\n", 1)))
 
 
 def rows(axes: Axes, names: Sequence[str]) -> None:
     """Name the rows of a panel, from the top down."""
-    axes.set_yticks(range(len(names)), [label(name) for name in names])
+    axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid(axis="x")
@@ -164,7 +169,7 @@ def rows(axes: Axes, names: Sequence[str]) -> None:
 
 def row_height(count: int) -> float:
     """The height of a panel with so many named rows."""
-    return 0.75 + 0.19 * max(count, 3)
+    return 0.9 + 0.18 * max(count, 2)
 
 
 def logarithmic(axes: Axes, which: str = "xy") -> None:
@@ -189,7 +194,8 @@ def key(**look: Any) -> Line2D:
 def legend(sheet: Figure, entries: Mapping[str, Artist]) -> None:
     """One legend under all panels, where it can cover nothing."""
     names = [label(name, 44) for name in entries]
-    columns = max(1, min(len(names), 104 // (max(map(len, names)) + 8)))
+    widths = [len(name) + 8 for name in names]
+    columns = len(names) if sum(widths) <= 108 else max(1, 104 // max(widths))
     sheet.set_figheight(sheet.get_figheight() + 0.2 * math.ceil(len(names) / columns))
     sheet.legend(list(entries.values()), names, loc="outside lower center", ncols=columns)
 

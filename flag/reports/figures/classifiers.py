@@ -1,0 +1,246 @@
+"""The figures of ``evaluate``: scores and gaps, classes by group, runs, and coarse beside fine."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.transforms import offset_copy
+
+from flag.fairness.runs import _MARKS as MARKS
+from flag.reports.figures import estimates, style
+from flag.reports.figures.estimates import Panels, Row, column, distinct, records, split
+from flag.reports.figures.style import GREY, INK, PALE, Chart
+
+if TYPE_CHECKING:
+    from flag.api.evaluation_results import Evaluation, View
+
+_CLASS_PANELS = 8
+_BARS = 48
+_BRACKETED = 4
+"""With more groups than this, only the marks against the reference have room."""
+
+
+def evaluation_charts(result: "View") -> dict[str, Chart]:
+    groups = "synthetic group" if result.notice() else "group"
+    charts = {
+        "scores": Chart(
+            f"Fairness scores by {groups}",
+            "Each group's score with its interval. A triangle at the right marks a group that the "
+            "test finds advantaged or disadvantaged.",
+            partial(_paint_scores, result),
+        ),
+        "gaps": Chart(
+            f"Each {groups}'s gap to {result.reference}",
+            "The group's score minus the reference's. An interval is for that gap alone, while "
+            "significance allows for all the comparisons made.",
+            partial(_paint_gaps, result),
+        ),
+    }
+    if result.comparison.scores["class"].count():
+        charts["classes"] = Chart(
+            f"Scores by class and {groups}",
+            "Each metric that is defined by class, for every class and group.",
+            partial(_paint_classes, result),
+        )
+    if result.run_scores is not None:
+        charts["runs"] = Chart(
+            f"Scores by {groups}, over runs",
+            "A box holds the middle half of the runs, and its line is their median. "
+            + (
+                "Marks are from the verdict's test over users."
+                if result.stability is None
+                else "Marks say that a gap recurs from run to run; they are not the verdict."
+            ),
+            partial(_paint_runs, result),
+        )
+    if getattr(result, "coarse", None):
+        charts["merge"] = Chart(
+            "Coarse beside fine: what merging hides",
+            "Each merged score in black, with its interval shaded behind the scores that make it "
+            "up. A mark far from the shading is hidden by the merge.",
+            partial(_paint_merge, result),  # type: ignore[arg-type]
+        )
+    return charts
+
+
+def _readable(sheet: Figure, table: pl.DataFrame, classes: int = _CLASS_PANELS) -> list[Row]:
+    """The rows of as many groups and classes as can be read."""
+    for name, most, plural in ("group", style.GROUP_LIMIT, "groups"), ("class", classes, "classes"):
+        names = table[name].drop_nulls().unique(maintain_order=True).to_list()
+        table = table.filter(
+            pl.col(name).is_in(style.first(sheet, names, most, plural)).fill_null(True)
+        )
+    return table.to_dicts()
+
+
+def _metric(row: Row) -> str:
+    return str(row["metric"]).replace("_", " ").capitalize()
+
+
+def _panels(rows: list[Row]) -> tuple[Panels, int]:
+    """A panel for each metric and class, and the columns that give each metric its own lines."""
+    rows = sorted(rows, key=lambda row: row["class"] is None)
+    parts = split(
+        rows, lambda r: _metric(r) + ("" if r["class"] is None else f"\nclass {r['class']}")
+    )
+    return parts, {0: 1, 1: 2, 2: 2, 3: 3, 6: 3}.get(len(distinct(rows, "class")), 4)
+
+
+def _paint_scores(result: "View", sheet: Figure) -> None:
+    parts, columns = _panels(_readable(sheet, result.comparison.scores))
+    estimates.paint_scores(sheet, parts, style.marks(result.groups), result.confidence, columns)
+
+
+def _paint_gaps(result: "View", sheet: Figure) -> None:
+    parts, columns = _panels(_readable(sheet, result.comparison.gaps))
+    estimates.paint_gaps(sheet, parts, style.marks(result.groups), result.confidence, columns)
+
+
+def _paint_classes(result: "View", sheet: Figure) -> None:
+    """Bars while each group can have a colour of its own, and a table of shades beyond that."""
+    rows = _readable(sheet, result.comparison.scores.drop_nulls("class"), 12)
+    groups, classes = distinct(rows, "group"), distinct(rows, "class")
+    parts, marks = split(rows, _metric), style.marks(result.groups)
+    colours = {marks[group]["color"] for group in groups}
+    bars = len(colours) == len(groups) and len(groups) * len(classes) <= _BARS
+    room = len(classes) * max(len(groups) if bars else 3, max(map(len, classes)) / 2)
+    columns = 3 if room <= 9 else 1
+    height = 0.9 + (1.2 if bars else 0.2 * len(groups)) + 0.3 * (columns > 1)
+    grid = style.panels(sheet, len(parts), height, columns, sharey=not bars)
+    for axes, (metric, own) in zip(grid, parts.items(), strict=True):
+        value, low, high = (
+            column(own, name).reshape(len(classes), -1).T for name in ("value", "low", "high")
+        )
+        if bars:
+            _plot_bars(axes, value, low, high, [marks[group]["color"] for group in groups])
+        else:
+            _plot_shades(axes, value)
+            axes.set_yticks(range(len(groups)), map(style.label, groups))
+        width = max(5, 64 // columns // len(classes))
+        axes.set_xticks(range(len(classes)), [style.label(name, width, 3) for name in classes])
+        style.title(axes, metric)
+    style.name_axes(grid, "Class")
+    if bars:
+        style.legend(sheet, {group: Patch(color=marks[group]["color"]) for group in groups})
+
+
+def _plot_bars(axes: Axes, value: Any, low: Any, high: Any, colours: list[str]) -> None:
+    width = 0.8 / len(colours)
+    for k, colour in enumerate(colours):
+        x = np.arange(value.shape[1]) - 0.4 + (k + 0.5) * width
+        axes.bar(x, value[k], 0.9 * width, color=colour)
+        axes.vlines(x, low[k], high[k], color=INK, linewidth=0.8)
+        for at in x[np.isnan(value[k])]:
+            axes.text(
+                at, 0, " undefined", rotation=90, ha="center", size=7, color=GREY, va="bottom"
+            )
+    axes.set(xlim=(-0.55, value.shape[1] - 0.45), ylim=(0, None))
+    axes.grid(axis="y")
+
+
+def _plot_shades(axes: Axes, value: Any) -> None:
+    top = np.nanmax(value, initial=0)
+    least = np.nanmin(value, initial=top)
+    shade = (value - least) / (top - least or 1)
+    edges = (np.arange(size + 1) - 0.5 for size in value.shape[::-1])
+    axes.pcolormesh(*edges, shade, cmap="Purples", vmin=-0.1, vmax=1.1, ec="white", linewidth=0.5)
+    for (y, x), score in np.ndenumerate(value):
+        text = "n/a" if np.isnan(score) else f"{score:.2f}" if score < 100 else f"{score:.0f}"
+        colour = "white" if shade[y, x] > 0.6 else INK
+        axes.text(x, y, text, ha="center", va="center", size=7.5, color=colour)
+    axes.set_ylim(len(value) - 0.5, -0.5)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def _paint_runs(result: "View", sheet: Figure) -> None:
+    parts, columns = _panels(_readable(sheet, result.comparison.scores))
+    marks, by_run = style.marks(result.groups), result.run_scores["value"].to_numpy()  # type: ignore[index]
+    names = result.comparison.scores.select("metric", "class", "group").rows()
+    values = dict(zip(names, by_run.reshape(len(names), -1), strict=True))
+    tested = records(result.comparison.pairs if result.stability is None else result.stability)
+    tests = split(tested, lambda row: (row["metric"], row["class"]))
+    grid = estimates.lay_out(sheet, parts, 2 if columns == 4 else columns)
+    for axes, rows in zip(grid, parts.values(), strict=True):
+        subject = rows[0]["metric"], rows[0]["class"]
+        for y, row in enumerate(rows):
+            _plot_box(axes, y, values[*subject, row["group"]], marks[row["group"]]["color"])
+        places = {row["group"]: y for y, row in enumerate(rows)}
+        _plot_marks(axes, places, tests.get(subject, []), result.reference)
+    test = "Family-wise test over users" if result.stability is None else "Mann-Whitney, Bonferroni"
+    against = f", against {style.label(result.reference)}" * (len(result.groups) > _BRACKETED)
+    levels = ", ".join(f"{mark} p < {level:g}" for level, mark in reversed(MARKS.items()))
+    sheet.supxlabel(f"{test}{against}\nns not significant, {levels}")
+
+
+def _plot_box(axes: Axes, y: int, values: Any, colour: str) -> None:
+    if np.isnan(values).all():
+        estimates.note_undefined(axes, y)
+        return
+    axes.boxplot(
+        values[~np.isnan(values)],
+        positions=[y],
+        widths=0.6,
+        orientation="horizontal",
+        patch_artist=True,
+        manage_ticks=False,
+        showcaps=False,
+        boxprops={"facecolor": (colour, 0.55), "edgecolor": colour},
+        whiskerprops={"color": colour},
+        medianprops={"color": INK},
+        flierprops={"marker": ".", "markersize": 3, "markeredgecolor": colour},
+    )
+
+
+def _plot_marks(axes: Axes, places: dict[str, int], tests: list[Row], reference: str) -> None:
+    """Significance at the panel's right: a bracket for each pair, or a mark for each group."""
+    look: dict[str, Any] = {"xycoords": axes.get_yaxis_transform(), "size": 7, "va": "center"}
+    look |= {"textcoords": "offset points", "annotation_clip": False}
+    for level, test in enumerate(tests):
+        pair, p = (test["group"], test["reference"]), test.get("adjusted", test["p_value"])
+        if p is None:
+            continue
+        mark = next((mark for bound, mark in MARKS.items() if p < bound), "ns")
+        if len(places) <= _BRACKETED:
+            ends, offset = [places[name] for name in pair], 4 + 10 * level
+            edge = offset_copy(look["xycoords"], axes.get_figure(root=True), offset, units="points")
+            axes.plot([1, 1], ends, "_-", c=INK, lw=0.7, ms=3, transform=edge, clip_on=False)
+            axes.annotate(mark, (1, np.mean(ends)), (offset + 2, 0), rotation=90, **look)
+        elif reference in pair and (other := pair[pair[0] == reference]) in places:
+            axes.annotate(mark, (1, places[other]), (3, 0), **look)
+
+
+def _paint_merge(result: "Evaluation", sheet: Figure) -> None:
+    assert result.coarse is not None
+    fine, columns = _panels(_readable(sheet, result.comparison.scores))
+    coarse = result.coarse.comparison.scores.rows_by_key(
+        ["metric", "class", "group"], named=True, include_key=True, unique=True
+    )
+    parts: Panels = {}
+    black = {"color": INK, "marker": "s"}
+    for title, rows in fine.items():
+        metric, own = rows[0]["metric"], rows[0]["class"]
+        label = result.merged_classes.get(own, own)
+        lines = parts[title + f", in {label}" * (label != own)] = []
+        wholes = split(rows, lambda row: result.merged_groups.get(row["group"], row["group"]))
+        for whole, members in wholes.items():
+            name = f"{style.label(whole, 16)} (merged)"
+            lines.append(
+                coarse[metric, label, whole] | {"mark": black, "name": name, "span": len(members)}
+            )
+            lines += members
+    grid = estimates.lay_out(sheet, parts, columns)
+    for axes, rows in zip(grid, parts.values(), strict=True):
+        estimates.plot_estimates(axes, rows, style.marks(result.groups))
+        for row, tick in zip(rows, axes.get_yticklabels(), strict=False):
+            tick.set_fontweight("bold" if "span" in row else "normal")
+        for y, row in enumerate(rows):
+            if "span" in row and None not in (row["low"], row["high"]):
+                reach = [y - 0.4, y + row["span"] + 0.4]
+                axes.fill_betweenx(reach, row["low"], row["high"], color=PALE, linewidth=0)
+    entries = estimates.interval_keys(parts, result.confidence, "Fine")
+    style.legend(sheet, {"Merged": style.key(linestyle="-", **black), **entries})

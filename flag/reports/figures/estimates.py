@@ -1,0 +1,123 @@
+"""Estimates with intervals, a row a group: the form that most fairness figures share."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from flag.reports.figures import style
+from flag.reports.figures.style import GREY, INK, key
+
+Row = dict[str, Any]
+Panels = dict[str, list[Row]]
+"""Each panel's title and rows. A row has ``group``, and may have a ``name`` to show for it."""
+
+_STANDINGS = {"advantaged": "^", "disadvantaged": "v"}
+
+
+def records(frame: Any) -> list[Row]:
+    """The rows of a small table of either kind, with None for what is undefined."""
+    rows = frame.to_dicts() if hasattr(frame, "to_dicts") else frame.to_dict("records")
+    return [{name: None if v != v else v for name, v in row.items()} for row in rows]
+
+
+def column(rows: Sequence[Row], name: str) -> Any:
+    """A column as floats, with NaN for what is undefined."""
+    return np.array([row[name] for row in rows], dtype=float)
+
+
+def distinct(rows: Iterable[Row], name: str) -> list[Any]:
+    return list(dict.fromkeys(row[name] for row in rows if row[name] is not None))
+
+
+def split(rows: Iterable[Row], by: Callable[[Row], Any]) -> dict[Any, list[Row]]:
+    parts: dict[Any, list[Row]] = {}
+    for row in rows:
+        parts.setdefault(by(row), []).append(row)
+    return parts
+
+
+def keep_first(sheet: Figure, rows: list[Row], name: str, most: int, plural: str) -> list[Row]:
+    """The rows of the first few values of a column, and those that have none."""
+    kept = {None, *style.first(sheet, distinct(rows, name), most, plural)}
+    return [row for row in rows if row[name] in kept]
+
+
+def lay_out(sheet: Figure, parts: Panels, columns: int = 3, **shared: Any) -> list[Axes]:
+    """A titled panel for each part, all with the first one's row names."""
+    rows = next(iter(parts.values()))
+    names = [row.get("name") or style.label(row["group"]) for row in rows]
+    longest = max(map(len, names))
+    columns = 2 if longest > 25 or (columns == 4 and longest > 12) else columns
+    grid = style.panels(
+        sheet, len(parts), style.row_height(len(names)), columns, sharey=True, **shared
+    )
+    for axes, title in zip(grid, parts, strict=True):
+        style.rows(axes, names)
+        style.title(axes, title)
+    return grid
+
+
+def plot_estimates(
+    axes: Axes, rows: Sequence[Row], marks: Mapping[str, Any], value: str = "value"
+) -> None:
+    """A mark and a line for each row. A row that is not ``significant`` has a hollow mark."""
+    edge = axes.get_yaxis_transform()
+    for y, row in enumerate(rows):
+        if row[value] is None:
+            note_undefined(axes, y)
+            continue
+        mark = row.get("mark") or marks[row["group"]]
+        low, high = (row[value] if row[end] is None else row[end] for end in ("low", "high"))
+        axes.plot([low, high], [y, y], color=mark["color"], solid_capstyle="butt")
+        for end, x, arrow in ("low", 0, "<"), ("high", 1, ">"):
+            if row[end] is None and (row["low"], row["high"]) != (None, None):  # unbounded
+                axes.plot(x, y, arrow, color=mark["color"], transform=edge, clip_on=False)
+        face = mark["color"] if row.get("significant", True) else "white"
+        axes.plot(row[value], y, markersize=5, markerfacecolor=face, **mark)
+        if shape := _STANDINGS.get(row.get("standing") or ""):
+            axes.plot(0.97, y, shape, color=INK, markersize=4, transform=edge, clip_on=False)
+    axes.margins(x=0.08)
+    if any(row.get("standing") for row in rows):
+        left, right = axes.get_xlim()
+        axes.set_xlim(left, right + 0.1 * (right - left))
+
+
+def note_undefined(axes: Axes, y: int) -> None:
+    place = {"transform": axes.get_yaxis_transform(), "ha": "center", "va": "center"}
+    axes.text(0.5, y, "undefined", {"color": GREY, "style": "italic", "size": 7.5, **place})
+
+
+def interval_keys(parts: Panels, confidence: float, what: str = "Score") -> dict[str, Any]:
+    """The legend of ``plot_estimates``, with the standings that occur."""
+    found = {row.get("standing") for rows in parts.values() for row in rows}
+    entries = {
+        f"{what}, {confidence * 100:g}% interval": key(marker="o", color=GREY, linestyle="-")
+    }
+    return entries | {n.title(): key(marker=m) for n, m in _STANDINGS.items() if n in found}
+
+
+def paint_scores(
+    sheet: Figure, parts: Panels, marks: Mapping[str, Any], confidence: float, columns: int = 3
+) -> list[Axes]:
+    grid = lay_out(sheet, parts, columns)
+    for axes, rows in zip(grid, parts.values(), strict=True):
+        plot_estimates(axes, rows, marks)
+    style.legend(sheet, interval_keys(parts, confidence))
+    return grid
+
+
+def paint_gaps(
+    sheet: Figure, parts: Panels, marks: Mapping[str, Any], confidence: float, columns: int = 3
+) -> None:
+    for axes, rows in zip(lay_out(sheet, parts, columns), parts.values(), strict=True):
+        axes.axvline(0, color=INK, linewidth=0.8)
+        plot_estimates(axes, rows, marks)
+    entries = {
+        "Significant, family-wise": key(marker="o", color=GREY),
+        "Not significant": key(marker="o", color=GREY, markerfacecolor="white"),
+        f"{confidence * 100:g}% interval": key(color=GREY, linestyle="-"),
+    }
+    style.legend(sheet, entries)

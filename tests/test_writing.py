@@ -8,6 +8,8 @@ import sys
 
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from logs import log_of, sample_sizes
 
 import flag
@@ -240,3 +242,26 @@ def test_a_label_column_that_no_header_shows_is_still_found(cli, write, monkeypa
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 64)
     late = write("log.jsonl", '{"user": 1}\n' * 20 + '{"user": 1, "flag_group": "A"}')
     assert "already has" in cli("assign", late, *WORDS, "-o", "o.jsonl", exit_code=1).stderr
+
+
+@given(
+    st.lists(st.sampled_from(["{}", " { } ", "", " ", '{"user":1}', '{"user":2,"a":{} } '])),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_json_lines_with_any_spacing(write, tmp_path, lines, end):
+    lines = ['{"user":1}', *lines]
+    log = write("log.jsonl", end.join(lines))
+    labels = dict(flag.assign(log, **HALF, output=tmp_path / "o.jsonl").labels[:, [0, 2]].rows())
+    rows = [json.loads(line) for line in lines if line.strip()]
+    expected = [row | {"flag_group": labels.get(str(row.get("user")))} for row in rows]
+    assert list(map(json.loads, (tmp_path / "o.jsonl").read_text().splitlines())) == expected
+
+
+@given(st.lists(st.text('a ,;"\t', max_size=3), min_size=1), st.sampled_from(["o.csv", "o.tsv"]))
+def test_changing_the_separator_equals_parsing_and_writing(write, tmp_path, notes, name):
+    log = pl.DataFrame({"user": range(len(notes)), "note": [note or None for note in notes]})
+    result = flag.assign(
+        write("log.txt", log.write_csv(separator=";")), **HALF, output=tmp_path / name
+    )
+    expected = result.log.write_csv(separator="," if name == "o.csv" else "\t")
+    assert (tmp_path / name).read_text() == expected

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 from polars.exceptions import PolarsError
 
 from flag.data.blocks import Block, TextFile
-from flag.data.tables import REMOVED, Batch, Codes, Loaders, Table, Wanted, leaves
+from flag.data.splicing import splice, without_removed
+from flag.data.tables import Batch, Codes, Loaders, Table, Wanted, leaves
 from flag.errors import DataError
 
 _HEAD_LINES = 1000
@@ -20,20 +22,29 @@ _HEAD_LINES = 1000
 @dataclass(frozen=True)
 class _Lines:
     data: bytes
-    newline: str
+    newline: bytes
 
-    def appended(self, column: str, names: Sequence[str], codes: Codes) -> bytes:
+    def appended(self, column: str, names: Sequence[str], codes: Codes) -> memoryview:
         if re.search(rb'"%b"\s*:' % re.escape(column.encode()), self.data):
             raise DataError(f"the log already has a key {column!r}. Name another with --column.")
-        ends = [
-            f"{json.dumps(column)}:{json.dumps(name)}}}{self.newline}" for name in [*names, None]
-        ]
-        lines = pl.Series([self.data.decode()]).str.split("\n").explode().str.strip_chars()
-        kept = codes != REMOVED
-        opened = lines.filter(lines != "").filter(kept).str.head(-1)
-        comma = pl.Series([",", ""]).gather(opened.str.contains(r"^\{\s*$").cast(pl.UInt32))
-        text: str = (opened + comma + pl.Series(ends).gather(codes[kept])).str.join("").item()
-        return text.encode()
+        data = np.frombuffer(
+            self.data.replace(b"\r\n", b"\n") if b"\r" in self.data else self.data, np.uint8
+        )
+        ends = np.flatnonzero(data == ord("\n"))
+        if (data[ends - 1] != ord("}")).any() or (
+            data.take(ends - 2, mode="wrap") <= ord(" ")
+        ).any():
+            # Without empty lines and trailing spaces, each line ends in its closing brace.
+            data = np.frombuffer(re.sub(rb"\s*\}\s*\n", b"}\n", self.data).lstrip(), np.uint8)
+            ends = np.flatnonzero(data == ord("\n"))
+        data, ends, codes = without_removed(data, ends, codes)
+        pairs = [f"{json.dumps(column)}:{json.dumps(name)}".encode() for name in [*names, None]]
+        # An empty object takes no comma; it has no id, so no label either.
+        codes = np.where(data[ends - 2] == ord("{"), -1, codes % len(pairs)).astype(np.int16)
+        lines = splice(data, ends - 1, [*(b"," + pair for pair in pairs), pairs[-1]], codes)
+        if self.newline == b"\n":
+            return lines
+        return memoryview(lines.tobytes().replace(b"\n", self.newline))
 
 
 class JsonLinesTable(Table):
@@ -72,7 +83,7 @@ class JsonLinesTable(Table):
         def load(block: Block) -> Batch:
             frame = self._parse(block, schema=schema).select(values) if values else pl.DataFrame()
             rows = self._parse(block, schema=full) if whole else None
-            return Batch(frame, rows, _Lines(self._data(block), self.file.newline.decode()))
+            return Batch(frame, rows, _Lines(self._data(block), self.file.newline))
 
         for block in self.file.blocks():
             yield partial(load, block), block.done

@@ -7,7 +7,6 @@ or too many cells, and can lose the rows between two stray quotes.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,11 +14,10 @@ from numpy.typing import NDArray
 
 from flag.data.dialects import Dialect, Marked
 from flag.data.digits import parse_digits
-from flag.data.tables import REMOVED, Codes
+from flag.data.splicing import splice, without_removed
+from flag.data.tables import Codes
 from flag.errors import DataError
 from flag.wording import counted, listed
-
-_PAD = b"\xff"  # never part of UTF-8
 
 
 def split_rows(marked: Marked) -> pl.Series:
@@ -133,37 +131,19 @@ class Records:
             frame = frame.with_columns(unquote(pl.col(name)).alias(name) for name in quoted)
         return [frame[str(position)] for position in positions]
 
-    def appended(self, column: str, names: Sequence[str], codes: Codes) -> bytes | memoryview:
+    def appended(self, column: str, names: Sequence[str], codes: Codes) -> memoryview:
         """The rows as they were, each with its label as a last cell; removed rows are left out."""
         data, ends, gap = self._bytes, self._ends, self.dialect.separator.encode()
         if self.marked.separator != gap:
             data = np.frombuffer(self.marked.data.replace(self.marked.separator, gap), np.uint8)
             ends = ends + np.arange(1, len(ends) + 1) * (self.width - 1) * (len(gap) - 1)
-        if (codes == REMOVED).any():
-            kept, lengths = codes != REMOVED, np.diff(ends, prepend=-1)
-            data, codes = data[np.repeat(kept, lengths)], codes[kept]
-            ends = lengths[kept].cumsum() - 1
-
-        # Each row gets a tail before its end. The last tail is for code -1, which has no label.
+        data, ends, codes = without_removed(data, ends, codes)
         newline = self.dialect.newline
-        tails = [gap + self.dialect.quote(name) + newline[:-1] for name in [*names, ""]]
-        tails = tails if (codes < 0).any() else tails[:-1]
-        room = max(map(len, tails))
-        item = f"u{room}" if room in (1, 2, 4, 8) else f"V{room}"
-        slots = ends + np.arange(0, len(ends) * room, room)
-
-        def fill(array: NDArray[Any], cells: bytes, choices: Codes | int) -> None:
-            view = np.ndarray(max(len(array) - room + 1, 0), item, array, strides=1)
-            view[slots] = np.frombuffer(cells, item).take(choices)
-
-        copied = np.ones(len(data) + len(ends) * room, dtype=bool)
-        fill(copied, bytes(room), 0)
-        out = np.empty(len(copied), dtype=np.uint8)
-        out[copied] = data
-        fill(out, b"".join(tail.ljust(room, _PAD) for tail in tails), codes)
         if self.marked.end != newline[-1:]:
-            out[slots + room] = newline[-1]
-        return out.tobytes().replace(_PAD, b"") if min(map(len, tails)) < room else out.data
+            data = data.copy()
+            data[ends] = newline[-1]
+        cells = [gap + self.dialect.quote(name) + newline[:-1] for name in [*names, ""]]
+        return splice(data, ends, cells, codes)
 
     def separated_by(self, separator: str) -> "Records | None":
         """The same cells in a plain file with another separator, unless one would need quotes."""

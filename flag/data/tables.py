@@ -31,7 +31,7 @@ _WORKERS = min(os.cpu_count() or 1, 6)
 class Original(Protocol):
     """Rows of a text file, which can be copied as they were with a label added."""
 
-    def appended(self, column: str, names: Sequence[str], codes: Codes) -> bytes | memoryview: ...
+    def appended(self, column: str, names: Sequence[str], codes: Codes) -> memoryview: ...
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ def write_log(outputs: Outputs, target: PathLike, labelled: LabelledLog) -> None
             rows = pl.DataFrame(dict(zip(table.columns, cells, strict=True)))
         return _as_text(kind, labelled.with_labels(rows, codes))
 
-    def copy(batch: Batch, codes: Codes) -> bytes | memoryview:
+    def copy(batch: Batch, codes: Codes) -> memoryview:
         assert batch.original is not None
         return batch.original.appended(labelled.column, labelled.names, codes)
 

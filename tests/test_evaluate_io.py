@@ -104,7 +104,7 @@ def test_spellings_of_one_class_meet(truth, prediction):
     assert result.accuracy == 1 and len(result.classes) == 2
 
 
-@pytest.mark.parametrize("names", [["Yes", "yes"], ["01", "1"]])
+@pytest.mark.parametrize("names", [["Yes", "yes"], ["01", "1"], ["a b", "ab."], ["\uff41", "a"]])
 def test_doubtful_spellings_need_a_decision(names):
     arrays = {"truth": [names[0], "no"], "prediction": [names[1], "no"], "group": ["a", "b"]}
     with pytest.raises(flag.DataError, match="differ only in spelling"):
@@ -127,6 +127,7 @@ def test_batches_and_spellings_of_ids_change_nothing(monkeypatch):
     [
         ({"p": pl.int_range(2000) / 2000}, "'p' has more values than the limit of 100 classes"),
         ({"p": pl.int_range(2000) % 11 / 10}, "turn them into classes"),
+        ({"p": pl.int_range(2000) % 50}, "turn them into classes"),
         ({"p": pl.lit("yes")}, "Write the classes the same way"),
         ({"g": pl.int_range(2000)}, "'g' has more values than the limit of 300 groups"),
         ({"g": pl.int_range(2000) % 301}, "limit of 300 groups"),
@@ -155,6 +156,11 @@ def test_the_wrong_kind_of_column_is_refused(change, words):
 def test_bad_options_get_one_error(cli, words, code, message):
     TABLE.write_csv("t.csv")
     assert message in cli("evaluate", "t.csv", *OPTIONS, *words, exit_code=code).stderr
+
+
+def test_ids_are_no_groups_in_a_small_table_either():
+    with pytest.raises(flag.DataError, match="120 rows fall into 120 groups"):
+        evaluate(TABLE.with_columns(g=pl.int_range(120)))
 
 
 def test_a_table_with_no_rows_is_refused(cli, write):

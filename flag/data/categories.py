@@ -1,6 +1,7 @@
 """The names of classes, groups and runs: one name for each, however its cells spell it."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 
 import numpy as np
@@ -12,6 +13,7 @@ from flag.errors import DataError
 from flag.wording import listed
 
 _DECIMAL = re.compile(r"[-+]?((\d*\.\d+|\d+\.)(e[-+]?\d+)?|\d+e[-+]\d+|\d+,\d\d?)|-0", re.I)
+_SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!")
 _TRUTHS = {"false": "0", "true": "1"}
 
 
@@ -31,10 +33,10 @@ def is_fraction(name: str) -> bool:
 def name_cells(texts: Iterable[str], what: str, spellings: str | None) -> dict[str, str | None]:
     """The name that each distinct cell stands for; None for a missing one.
 
-    Cells that differ only in letter case or leading zeros are refused, unless ``spellings`` says
-    to ``merge`` them or to ``keep`` them apart. With ``keep``, the likes of NA are names too.
+    Cells that differ only in letter case, spaces, leading zeros or a full stop are refused, unless
+    ``spellings`` is ``merge`` or ``keep``. With ``keep``, the likes of NA are names too.
     """
-    missing = ("",) if spellings == "keep" else MISSING
+    missing = ("",) if spellings == "keep" else (*MISSING, *_SPREADSHEET_ERRORS)
     names: dict[str, str | None] = dict.fromkeys(texts)
     present = {text: spell(text) for text in names if text.lower() not in missing}
     if set(present.values()) & {"0", "1"} and set(present.values()) <= {"0", "1", *_TRUTHS}:
@@ -69,4 +71,6 @@ def in_order(names: pl.Series) -> list[str]:
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"^\+?0*(?=\d+$)", "", _TRUTHS.get(name, name).casefold())
+    """A name without the differences that are more often slips than meant."""
+    text = unicodedata.normalize("NFKC", _TRUTHS.get(name, name)).casefold()
+    return re.sub(r"^\+?0*(?=\d+$)|[\s\x00-\x1f\u200b\ufeff]|(?<=\w)\.$", "", text)

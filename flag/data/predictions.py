@@ -19,6 +19,7 @@ from flag.wording import counted, listed
 INTERSECTION = " & "
 
 _NUMBERED = 1 << 33  # an id that is a whole number below this is its own key, counted from here
+_FEW = 10
 _SCORES = "If it holds scores or probabilities, turn them into classes first."
 _IDS = "Check that it is not a column of ids, and put a measure such as age into bands."
 _LIMITS = {
@@ -211,6 +212,7 @@ def _name(
 def _counts(cells: pl.DataFrame, source: Predictions, rows: Integers | None) -> Counts:
     true, predicted = in_order(cells["truth"]), in_order(cells["prediction"])
     scores = any(map(is_fraction, predicted)) and not any(map(is_fraction, true))
+    scores |= len(set(predicted) - set(true)) > max(_FEW, 2 * len(true))
     if scores or (not set(true) & set(predicted) and len(true) > 1):
         raise DataError(
             f"column {source.prediction!r} holds {listed(predicted, 5)}, but the true classes are "
@@ -226,6 +228,11 @@ def _counts(cells: pl.DataFrame, source: Predictions, rows: Integers | None) -> 
         raise DataError(
             f"the group columns have {len(found):,} intersections, and the limit is "
             f"{GROUP_LIMIT:,} groups. Give fewer columns, or coarser ones."
+        )
+    if len(found) > _FEW and 2 * len(found) > (total := int(cells["count"].sum())):
+        raise DataError(
+            f"{total:,} rows fall into {len(found):,} groups, and beyond {_FEW} groups the limit "
+            f"is one for every two rows. {_IDS}"
         )
     if found["group"].is_duplicated().any():
         raise DataError(f"{INTERSECTION!r} in the groups' names confuses their intersections.")

@@ -234,3 +234,15 @@ def test_standard_output_holds_only_the_log(cli):
     result = cli(*WORDS.split(), "-o", "-")
     assert pl.read_csv(result.stdout.encode())["user_id"].n_unique() == 50
     assert "Users an item" in result.stderr
+
+
+@pytest.mark.parametrize("cell", ["2.5", "2,5", "2.5E+00"])
+def test_kept_ratings_are_numbers_and_other_text_stays(write, cell):
+    log = write("log.csv", f"user;item;rating;zip;roles\n1;1;{cell};007;1,2\n")
+    made = flag.synthesize(like=log, keep="rating,zip,roles")
+    assert made.log.rows() == [(1, 1, 2.5, "007", "1,2")]
+
+
+def test_a_mistyped_keyword_is_named():
+    with pytest.raises(flag.UsageError, match="unknown option 'taste'"):
+        flag.synthesize(**SMALL, taste=3)

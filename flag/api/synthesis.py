@@ -159,7 +159,11 @@ def synthesize(
     parameters = opened = reading = None
     if like is None:
         limits = {name: options.get(name) for name in ("min_size", "max_size")}
-        reading_options = {n: v for n, v in options.items() if n not in limits}
+        if unknown := set(options) - LogOptions.__optional_keys__:
+            raise UsageError(
+                f"unknown option {listed(sorted(unknown))}. See help(flag.synthesize)."
+            )
+        reading_options = {n: v or None for n, v in options.items() if n not in limits}
         _refuse(reading_options | {"keep": keep or None}, "is for reading a log. Give --like LOG.")
         parameters = models.choose_parameters(preset, given | limits, scale)
     else:

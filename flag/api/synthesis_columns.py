@@ -18,6 +18,8 @@ from flag.labelling.histogram import Floats
 from flag.synthesis.columns import Columns, Distribution
 from flag.wording import listed
 
+_FEW_VALUES = 4096
+
 Shares = str | Mapping[Any, float] | Iterable[Any]
 """``"sun:0.7,rain:0.3"`` or a mapping like it; values alone have equal shares."""
 ByColumn = str | Sequence[str] | Mapping[str, Shares]
@@ -55,8 +57,11 @@ def kept_groups(log: Log, keep: str | Sequence[str]) -> list[list[str]]:
 
 
 def observed(cells: pl.DataFrame) -> Distribution:
-    """The distinct rows in order, so that the order of the source's rows does not matter."""
-    runs = cells.sort(pl.all()).to_struct().rle().struct
+    """The rows in order, so that the order of the source's rows does not matter."""
+    cells = cells.sort(pl.all())
+    runs = cells.to_struct().rle().struct
+    if len(runs["len"]) > _FEW_VALUES:  # picking a row is quicker than searching long shares
+        return Distribution(cells, np.ones(len(cells)))
     return Distribution(runs["value"].struct.unnest(), runs["len"].to_numpy().astype(float))
 
 

@@ -1,14 +1,16 @@
 """All that ``synthesize --like`` takes from a log: its degrees, and cells of the named columns."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from flag.data.conditions import MISSING
+from flag.data.conditions import MISSING, as_numbers
 from flag.data.ids import EMPTY, Keys, Vocabulary, as_text, grown
 from flag.data.logs import Log
+from flag.data.names import usual_columns
 from flag.data.profiles import Reading, count_profiles
 from flag.data.tables import BATCH_ROWS, Batch
 from flag.errors import DataError, UsageError
@@ -86,6 +88,9 @@ def typed(cells: pl.Series) -> pl.Series:
     if cells.dtype != pl.String:
         return cells
     text = as_text(cells).replace("", None)
+    if usual_columns([cells.name], "rating"):  # there, 4,5 and 45e-1 can only be numbers
+        with suppress(DataError):
+            text = as_text(as_numbers(text, "a rating")).replace("", None)
     present = text.set(text.str.to_lowercase().is_in(MISSING).fill_null(True), None)
     if present.null_count() == len(present) or not present.str.contains(_PLAIN_NUMBER).all():
         return text

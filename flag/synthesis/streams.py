@@ -29,6 +29,8 @@ class Stream:
 
     def choices(self, weights: Floats, count: int) -> Ints:
         """Independent positions in ``weights``."""
+        if weights.min() == weights.max():
+            return self.below(np.full(count, len(weights)))
         return np.searchsorted(cumulative(weights), self.uniforms(count), "right")
 
     def quotas(self, weights: Floats, count: int) -> Ints:

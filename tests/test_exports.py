@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -194,7 +194,8 @@ def test_what_a_toolkit_cannot_hold_is_counted(write, tmp_path, toolkit):
         ("user,item,time\n1,2,1970-01-01T02:00:01+01:00\n", {}, "1 2 1 3601"),
         ("user,item,time\n1,2,1970-01-01 00:01Z\n", {}, "1 2 1 60"),
         ("user,item,time\n1,2,1700000000000000001\n", {}, "1 2 1 1700000000000000001"),
-        ("user,item,time\n1,2,01/02/2024\n", {}, "1 2 1"),
+        ("user,item,time\n1,2,01/02/2024\n", {"time": "none"}, "1 2 1"),
+        ("user,item,time\n1,2,1970/01/02\n", {}, "1 2 1 86400"),
         (
             "user,item,rating\n5,5,1\n6,6,5\n1,2,4\n1,3,4\n",
             {"where": "rating>3", "min_size": 2},
@@ -228,7 +229,7 @@ def test_frames_with_dates(tmp_path, kind, moment):
         ("user,item\n1,\n", "--format lenskit -o a/b", 1, "can be exported"),
         ("user,item,rating\n1,2,good\n", "--format recbole -o a/b", 1, "--rating"),
         ("user,item,rating,stars\n1,2,3,4\n", "--format recbole -o a/b", 1, "several possible"),
-        ("user,item,t\n1,2,01/02/2024\n", "--format elliot --time t -o a/b", 1, "01/02/2024"),
+        ("user,item,date\n1,2,01/02/2024\n", "--format elliot -o a/b", 1, "--time none"),
     ],
 )
 def test_refusals_leave_no_folder(cli, write, text, words, code, message):
@@ -236,3 +237,11 @@ def test_refusals_leave_no_folder(cli, write, text, words, code, message):
     result = cli("assign", log, "--alpha", 0, "--beta", 0.5, *words.split(), exit_code=code)
     assert message in result.stderr
     assert list(log.parent.iterdir()) == [log]
+
+
+@pytest.mark.parametrize("role", ["rating", "time"])
+@pytest.mark.parametrize("cell", [[1], b"\xff", timedelta(1)])
+def test_columns_of_other_types_are_refused(tmp_path, role, cell):
+    log = pl.DataFrame({"user": [1], "item": [2], role: [cell]})
+    with pytest.raises(flag.DataError, match=f"Give --{role} another column"):
+        flag.assign(log, **HALF, format="elliot", output=tmp_path)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from flag.data.exports.measures import UnreadableTimeError, find_measures
+from flag.data.exports.measures import find_measures
 from flag.data.exports.rows import FIELDS, NO_RATING, Rows
 from flag.data.exports.spellings import as_integers, as_tokens, plain_integers
 from flag.data.exports.toolkits import BY_NAME, Contents, Toolkit
@@ -130,26 +130,18 @@ class Folder:
         return export
 
     def _survey(self, labelled: LabelledLog) -> Rows:
-        """Read the rows; again without a column that was only assumed, and proves of no use."""
-        measures = dict(self._measures)
-        while True:
-            try:
-                rows = Rows(labelled, measures, self._kind.needs_rating)
-            except UnreadableTimeError as error:
-                if self._given["time"] is not None:
-                    raise
-                self._notes.append(f"No times were exported: {error}")
-                del measures["time"]
-                continue
-            if rows.total:
-                return rows
-            if not rows.left_out[NO_RATING] or self._given["rating"] is not None:
-                account = "; ".join(f"{n:,} with {why}" for why, n in rows.left_out.items())
-                raise DataError(
-                    f"no row of {self._log.table.name} can be exported: {account}. "
-                    "Check --user, --item and --rating."
-                )
-            del measures["rating"]
+        """Read the rows; again without the usual rating column, if that proves to be empty."""
+        rows = Rows(labelled, self._measures, self._kind.needs_rating)
+        if not rows.total and rows.left_out[NO_RATING] and self._given["rating"] is None:
+            rest = {role: name for role, name in self._measures.items() if role != "rating"}
+            rows = Rows(labelled, rest, rated=False)
+        if not rows.total:
+            account = "; ".join(f"{why} ({n:,})" for why, n in rows.left_out.items())
+            raise DataError(
+                f"no row of {self._log.table.name} can be exported: {account}. "
+                "Check --user, --item and --rating."
+            )
+        return rows
 
     def _spell(self, side: Side, ids: pl.Series, labelled: LabelledLog) -> pl.Series:
         if self._kind.ids == "tokens":

@@ -18,10 +18,6 @@ _EARLIEST_TIME = 10**8  # 1973: no rating is as large
 _ISO = r"^(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(:\d\d(?:\.\d+)?)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$"
 
 
-class UnreadableTimeError(DataError):
-    """A column of times holds neither numbers nor ISO dates."""
-
-
 def find_measures(log: Log, given: Mapping[str, str | int | None]) -> dict[str, str]:
     """The column for each of ``rating`` and ``time`` that the log has."""
     table, ids = log.table, [log.column("user"), log.column("item")]
@@ -38,44 +34,57 @@ def find_measures(log: Log, given: Mapping[str, str | int | None]) -> dict[str, 
                 f"{table.name} has several possible {role} columns ({listed(fitting)}). Give "
                 f"--{role} one of them, or {NO_COLUMN}."
             )
-        found |= dict.fromkeys([role] * len(fitting), "".join(fitting))
+        if fitting:
+            found[role] = fitting[0]
     return found
 
 
 def ratings_of(cells: pl.Series) -> pl.Series:
     """Integers if all are written so, or else floats; null where missing."""
-    if cells.dtype.is_integer():
-        return cells
-    if cells.dtype == pl.String:
+    _require_plain(cells, "rating")
+    if cells.dtype == pl.String or cells.dtype.is_integer():
         whole = cells.cast(pl.Int64, strict=False)
         if whole.null_count() == cells.null_count():
             return whole
-    elif cells.dtype == pl.Float32 or cells.dtype.is_nested() or cells.dtype == pl.Duration:
-        cells = as_text(cells)  # 3.7 stays 3.7, and what is no number is refused
-    numbers = as_numbers(cells, f"a rating (choose the column with --rating, or {NO_COLUMN})")
+    elif cells.dtype == pl.Float32:
+        cells = as_text(cells)  # so that 3.7 stays 3.7
+    numbers = as_numbers(cells, f"--rating (a column, or {NO_COLUMN})")
     return numbers.set(numbers.is_infinite().fill_null(False), None)
 
 
 def times_of(cells: pl.Series) -> pl.Series:
     """Numbers as they are, and dates as Unix seconds. A date with no zone is taken as UTC."""
+    _require_plain(cells, "time")
     if cells.dtype in (pl.Date, pl.Datetime):
         return cells.dt.epoch("us") / 1e6
     with suppress(DataError):
         return ratings_of(cells)
-    text = cells.cast(pl.String, strict=False) if not cells.dtype.is_nested() else cells.is_null()
-    text = text.cast(pl.String).str.strip_chars()
+    text = as_text(cells)
     day, minute, second, zone = map(pl.field, "1234")
     zone = zone.replace(["Z", "UTC"], None).fill_null("+00")
     spelled = pl.format("{} {}{}{}", day, minute.fill_null("00:00"), second.fill_null(":00"), zone)
-    parts = pl.lit(text).str.extract_groups(_ISO).struct.with_fields(whole=spelled)
+    parts = (
+        pl.lit(text)
+        .str.replace_all("/", "-")
+        .str.extract_groups(_ISO)
+        .struct.with_fields(whole=spelled)
+    )
     moments = pl.select(parts.struct["whole"]).to_series()
     moments = moments.str.to_datetime("%Y-%m-%d %H:%M:%S%.f%#z", strict=False)
     if len(wrong := text.filter(moments.is_null() & ~text.str.to_lowercase().is_in(MISSING))):
-        raise UnreadableTimeError(
-            f"column {cells.name!r} holds times such as {listed(wrong, 1)}. Write them as numbers, "
-            "or like 2024-01-31 09:30:00."
+        raise DataError(
+            f"column {cells.name!r} holds times such as {listed(wrong[:1])}. Write them as numbers "
+            f"or like 2024-01-31 09:30:00, or give --time {NO_COLUMN} to export no times."
         )
     return moments.dt.epoch("us") / 1e6
+
+
+def _require_plain(cells: pl.Series, role: str) -> None:
+    if cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Duration, pl.Binary):
+        raise DataError(
+            f"column {cells.name!r} holds {cells.dtype}, which is no {role}. "
+            f"Give --{role} another column, or {NO_COLUMN}."
+        )
 
 
 def _guess(log: Log, spare: list[str]) -> dict[str, list[str]]:

@@ -50,7 +50,7 @@ def find_members(
             f"column {labels.column!r} of {labels.name} has {len(labels.names):,} values, and an "
             f"audit's limit is {GROUP_LIMIT} user groups. Merge some, or name another --column."
         )
-    keys = trial.users.encode(labels.ids)
+    keys = trial.users.encode(_as_numbers(labels.ids))
     rows = np.full(int(keys.max()) + 2, -1)
     rows[keys] = np.arange(len(keys))
     known = rows.take(trial.keys, mode="clip") >= 0
@@ -73,6 +73,12 @@ def find_members(
         sizes, source = trial.test.relevance.counts[trial.keys], "relevant items"
     by_key = np.where(rows >= 0, labels.codes[rows], UNLABELLED)
     return Membership(labels.names, by_key, labels.codes[own], sizes, source, dropped)
+
+
+def _as_numbers(ids: pl.Series) -> pl.Series:
+    """Ids as integers, if that loses nothing."""
+    numbers = ids.cast(pl.Int64, strict=False)
+    return numbers if numbers.cast(pl.String).equals(ids) else ids
 
 
 @dataclass(frozen=True)
@@ -214,12 +220,10 @@ class Consumers:
     def per_user(self) -> Iterator[pl.DataFrame]:
         """A row for each system and scored user."""
         trial, members = self.trial, self.members
-        numbers = trial.ids.cast(pl.Int64, strict=False)
-        whole = numbers.cast(pl.String).equals(trial.ids)
         for system, scored in self.systems.items():
             columns = {
                 "system": system,
-                "user_id": numbers if whole else trial.ids,
+                "user_id": _as_numbers(trial.ids),
                 "group": pl.Series(members.names).gather(members.codes),
                 "relevant_items": trial.test.relevance.counts[trial.keys],
                 "has_list": among(trial.keys, scored.owners),
@@ -232,7 +236,7 @@ class Consumers:
     ) -> Comparison:
         codes, groups = self.members.codes, len(self.members.names)
         scores = self._estimate(Moments.of(values, codes, groups), names, least)
-        p = permute_means(values, codes, groups, self.confidence, self.seed)
+        p = permute_means(values, codes, groups, self.confidence, self.seed, least=least)
         return compare(scores, np.minimum(p * sides, 1), self.reference, self.confidence)
 
     def _estimate(self, moments: Moments, names: list[str], least: float = 0) -> Scores:

@@ -1,19 +1,21 @@
 """Test data: any log, or TREC qrels, as the items that are relevant to each user."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from flag.data import places
 from flag.data.conditions import as_numbers
 from flag.data.datasets import Dataset
 from flag.data.ids import EMPTY, Keys, Vocabulary
 from flag.data.list_objects import as_source
-from flag.data.lists import holds_only
+from flag.data.lists import first_rows, is_unused
 from flag.data.logs import Log
-from flag.data.sources import open_table
-from flag.data.tables import Batch
+from flag.data.sources import is_path, open_table
+from flag.data.tables import Batch, Table
 from flag.defaults.audit import RankingOptions
 from flag.errors import DataError, UsageError
 from flag.fairness.ranking import Relevance
@@ -68,7 +70,9 @@ def read_judgements(
         part = {
             "user": users.encode(frame[user]),
             "item": items.encode(frame[item]),
-            "counts": counting.test(frame[counting.column]) if counting else True,
+            "counts": counting.test(frame[counting.column])
+            if counting
+            else np.ones(len(frame), bool),
         }
         values = {"value": as_numbers(frame[rating], "relevance")} if rating else {}
         return pl.DataFrame(part | values)
@@ -103,17 +107,27 @@ def _open(source: Any, options: RankingOptions, alone: bool) -> Log:
     given: dict[str, Any] = dict(options)
     reading: Any = {name: given[name] for name in ReadOptions.__optional_keys__ & set(given)}
     ids = LogOptions(user=options.get("user"), item=options.get("item"))
+    if is_path(source) and isinstance(place := places.locate(source), Path):
+        source = place  # a stream is copied here once, since the file is opened twice
     table = open_table(source, reading, [*ids.values(), options.get("rating")])
-    width = 0 if table.named else len(table.columns)
-    if width == 4 and str(ids["item"]) != "2" and holds_only(table, table.columns[1], ["0", "Q0"]):
-        table.columns, table.named = ["user_id", "iteration", "item_id", "relevance"], True
-        table.kind = "TREC qrels"
+    if str(ids["item"]) != "2" and _is_qrels(table):
+        table.columns[:4] = "user_id", "iteration", "item_id", "relevance"
+        table.named, table.kind = True, "TREC qrels"
         return Log(Dataset(table), {})
     if table.named and not alone:
         for side in SIDES:
             if isinstance(name := ids[side], str) and not table.lookup(name):
                 ids[side] = None
-    return Log(Dataset(table) if table.named else source, reading | ids)
+    return Log(source, reading | ids)
+
+
+def _is_qrels(table: Table) -> bool:
+    """``user 0 item relevance``. Every row is checked, since a log may start with item 0."""
+    if table.named or len(table.columns) < 4 or (start := first_rows(table)).width != 4:
+        return False
+    second, task = table.columns[1], f"Reading {table.name}"
+    rest = table.map([second], lambda batch: is_unused(batch.frame[second]), task, integers=True)
+    return is_unused(start[second]) and all(rest)
 
 
 def _find_rating(log: Log, options: RankingOptions) -> str | None:
@@ -132,7 +146,7 @@ def _find_rating(log: Log, options: RankingOptions) -> str | None:
 def _refuse_gaps(rows: pl.DataFrame, name: str, rating: str | None) -> None:
     if rows.is_empty():
         raise DataError(f"{name} holds no interactions. Check the step that wrote it.")
-    gaps = {side: rows[side] == EMPTY for side in SIDES}
+    gaps: dict[str, pl.Series] = {side: rows[side] == EMPTY for side in SIDES}
     if rating:
         gaps[f"number in {listed([rating])}"] = ~rows["value"].is_finite().fill_null(False)
     for what, missing in gaps.items():

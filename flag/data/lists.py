@@ -13,7 +13,7 @@ from flag.data.ids import EMPTY, Keys, Vocabulary, as_text
 from flag.data.list_objects import as_source
 from flag.data.names import key, usual_columns
 from flag.data.sources import open_table
-from flag.data.tables import Batch, Table
+from flag.data.tables import Batch, Table, Wanted
 from flag.defaults.audit import LIST_FORMATS, RankingOptions
 from flag.errors import DataError, UsageError
 from flag.fairness.ranking import Lists
@@ -61,13 +61,18 @@ def read_lists(
         raise DataError(re.sub(options_named, "--list-", str(error))) from None
 
 
-def holds_only(table: Table, column: str, values: Sequence[str]) -> bool:
-    """Whether every cell of a column is one of these values, as in the TREC formats' second."""
+def first_rows(table: Table) -> pl.DataFrame:
+    """The first batch, without the empty columns that separators at the ends of lines make."""
+    load, _ = next(table.loaders(Wanted(table.columns, whole=False, integers=False)))
+    rows = load().frame.select(pl.selectors.by_name(*table.columns))
+    while rows.width > 2 and len(rows) and rows[:, -1].null_count() == len(rows):
+        rows = rows[:, :-1]
+    return rows
 
-    def test(batch: Batch) -> bool:
-        return bool(as_text(batch.frame[column].unique()).is_in(values).all())
 
-    return all(table.map([column], test, f"Reading {table.name}", integers=True))
+def is_unused(cells: pl.Series) -> bool:
+    """Whether a column holds what TREC's runs and qrels have in their second."""
+    return bool(as_text(cells.unique()).is_in(["Q0", "q0", "0"]).all())
 
 
 def _open(source: Any, options: RankingOptions) -> Table:
@@ -159,8 +164,9 @@ def _by_name(table: Table, options: RankingOptions) -> dict[str, str]:
 
 def _by_position(table: Table) -> tuple[dict[str, str], str]:
     """With no header: a TREC run, or ``user item score``."""
-    columns = table.columns
-    if len(columns) == len(_TREC) + 1 and holds_only(table, columns[1], ["Q0", "q0", "0"]):
+    start = first_rows(table)
+    columns = start.columns
+    if len(columns) == len(_TREC) + 1 and is_unused(start[columns[1]]):
         return {role: columns[position] for role, position in _TREC.items()}, "TREC run"
     scored = {"score": columns[2]} if len(columns) == 3 else {}
     return scored, f"{table.kind}, no header"
@@ -204,7 +210,8 @@ def _complete_rows(rows: pl.DataFrame, name: str, users: Vocabulary) -> pl.DataF
         rows = rows.filter(pl.any_horizontal(pl.col("item") != EMPTY, pl.col(order).is_not_null()))
     if rows.is_empty():
         raise DataError(f"{name} holds no lists. Check the step that wrote it.")
-    rows = rows.drop(role for role in order if rows[role].null_count() == len(rows))
+    if len(order) > 1:  # one will do
+        rows = rows.drop([role for role in order if rows[role].null_count() == len(rows)][:1])
     for role in "user", "item", *(role for role in order if role in rows):
         missing = rows[role].is_null() if role in order else rows[role] == EMPTY
         if missing.any():

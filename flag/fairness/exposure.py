@@ -40,7 +40,7 @@ class Exposure:
         cells = places[lists.items], lists.positions.astype(np.int32) - 1
         worth = discount(np.arange(1, lists.positions.max() + 1))
         showings = csr_array((np.ones(len(cells[0]), np.int32), cells), (other + 1, len(worth)))
-        totals = showings @ worth
+        totals = np.asarray(showings @ worth)
         total, known = totals[:other].sum(), cells[0] != other
         by_item, worth = totals[:other] / (total or 1), worth / (total or 1)
         owners = lists.users[known].astype(np.int32), codes[cells[0][known]].astype(np.int32)

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from flag.fairness.gaps import Scores
+from flag.fairness.inference import critical_value, pairs
 from flag.fairness.ranking import Keys, sums
 from flag.labelling.histogram import Floats, Ints
 
@@ -58,6 +59,24 @@ def bound_means(
         return least + width * np.where(np.abs(mean - extra) < 1e-15, extra, quantile)
 
     return bound(0, (1 - confidence) / 2), bound(1, (1 + confidence) / 2)
+
+
+def studentise_by_intervals(moments: Moments, confidence: float, least: float = 0) -> Floats:
+    """For each score and pair of groups, the gap's size in standard errors of its interval.
+
+    It passes the normal critical value just when the gap's interval leaves out 0.
+    """
+    mean = np.where(moments.n > 0, moments.mean.T, np.nan)
+    low, high = bound_means(moments.n, mean, moments.variance.T, confidence, least)
+    first, second = pairs(len(moments.n))
+    gaps, down, up = mean[:, first] - mean[:, second], mean - low, high - mean
+    falling, rising = (
+        np.hypot(down[:, first], up[:, second]),
+        np.hypot(up[:, first], down[:, second]),
+    )
+    reach = np.maximum(np.where(gaps > 0, falling, rising), np.finfo(float).eps)
+    sizes: Floats = critical_value(confidence) * np.abs(gaps) / reach
+    return sizes
 
 
 def estimate_means(

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from flag.fairness.inference import adjust_by_resampling, pairs
-from flag.fairness.means import Moments
+from flag.fairness.inference import adjust_by_resampling, normal_p_values, pairs
+from flag.fairness.means import Moments, studentise_by_intervals
 from flag.fairness.ranking import Keys
 from flag.labelling.histogram import Floats, Ints
 
@@ -29,12 +29,14 @@ def permute_means(
     confidence: float,
     seed: int,
     *,
+    least: float = 0,
     against_rest: bool = False,
 ) -> Floats:
     """P-values with a row for each column of ``values``, held together as one family.
 
-    They have a column for each pair of groups or, with ``against_rest``, for each group against
-    all the others. The result depends on the order of the rows, so give them in order of id.
+    They have a column for each pair of groups, and the values lie between ``least`` and 1. With
+    ``against_rest`` they have one for each group against all the others, and any values will do.
+    The result depends on the order of the rows, so give them in order of id.
     """
     moments = Moments.of(values, codes, groups)
     n, centre = moments.n, moments.n @ moments.mean / moments.n.sum()
@@ -44,21 +46,36 @@ def permute_means(
     if np.isnan(observed).all():
         return observed
 
-    resamples = round(100 / (1 - confidence)) - 1
-    step = max(1, _CELLS // max(observed.size, int(n[n < LARGE].sum()) * len(centre)))
+    def adjust(statistics: Floats, scale: int) -> Floats:
+        shuffles = _Shuffles(values, centre, codes, n * scale, second.sum(axis=1) * scale, seed)
+        return _adjust(statistics, shuffles, round(100 / (1 - confidence)) - 1, against_rest)
+
+    if against_rest:
+        return adjust(observed, 1)
+    # Shuffling supposes that the groups are alike in spread too. If a small one varies more, it
+    # finds gaps between equal means. So a gap must also stand out by its own interval, among gaps
+    # that follow the normal law, as they would if every group were large.
+    by_intervals = studentise_by_intervals(moments, confidence, least)
+    alone = normal_p_values(by_intervals)
+    p: Floats = np.max([adjust(observed, 1), adjust(by_intervals, LARGE), alone], axis=0)
+    return p
+
+
+def _adjust(observed: Floats, shuffles: "_Shuffles", resamples: int, against_rest: bool) -> Floats:
+    n = shuffles.n
+    step = max(1, _CELLS // max(observed.size, int(n[shuffles.small].sum()) * len(observed)))
     counts = np.diff([*range(0, resamples, step), resamples])
-    shuffles = _Shuffles(values, centre, codes, n, second.sum(axis=1), seed)
     drawn = (_statistics(n, *shuffles.draw(count), against_rest) for count in counts)
     if observed.size * resamples <= _STEP_DOWN_CELLS:
         return adjust_by_resampling(observed, np.concatenate(list(drawn)))
     # Too many to keep: set every gap against the largest of each shuffle, which is stricter.
-    largest = np.sort(np.concatenate([np.nanmax(np.abs(part), axis=(1, 2)) for part in drawn]))
-    reached = resamples - np.searchsorted(largest, np.abs(observed) * (1 - 1e-9))
+    largest = np.sort(np.concatenate([np.nanmax(part, axis=(1, 2)) for part in drawn]))
+    reached = resamples - np.searchsorted(largest, observed * (1 - 1e-9))
     return np.where(np.isnan(observed), np.nan, (reached + 1) / (resamples + 1))
 
 
 def _statistics(n: Ints, first: Floats, second: Floats, against_rest: bool) -> Floats:
-    """Gaps over their standard errors, from the sums of values and of squares by group.
+    """Absolute gaps over their standard errors, from sums of values and of squares by group.
 
     Welch's error is too small when a small group happens to be all zeros, and the pooled error
     when the smaller group varies more. The larger of the two is safe from both.
@@ -76,8 +93,8 @@ def _statistics(n: Ints, first: Floats, second: Floats, against_rest: bool) -> F
         welch += (squares_b / n_b - mean_b**2) / np.maximum(n_b - 1, 1)
         pooled = (squares_a + squares_b - (sum_a + sum_b) ** 2 / both) / (both - 1)
         variance = np.maximum(welch, pooled * (1 / n_a + 1 / n_b))
-        gaps = mean_a - mean_b
-        return np.where(np.abs(gaps) < _NOISE, 0, gaps / np.sqrt(np.maximum(variance, _NOISE**2)))
+        gaps = np.abs(mean_a - mean_b)
+        return np.where(gaps < _NOISE, 0, gaps / np.sqrt(np.maximum(variance, _NOISE**2)))
 
 
 class _Shuffles:

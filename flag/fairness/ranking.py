@@ -43,7 +43,7 @@ class Lists:
         """Order each user's items by the criteria in turn, lowest first, then by ``ties[item]``."""
         if not _is_ranked(users, items, criteria, ties):
             columns = pl.DataFrame([users, *criteria, ties[items]], orient="col")
-            order = columns.select(pl.arg_sort_by(pl.all())).to_series().to_numpy()
+            order = columns.select(pl.arg_sort_by(columns.columns)).to_series().to_numpy()
             users, items = users[order], items[order]
         return cls(users, items, positions_in_runs(users))
 

@@ -103,7 +103,7 @@ def write_log(outputs: Outputs, target: PathLike, labelled: LabelledLog) -> None
         encoding = table.file.encoding
         encoder = codecs.getincrementalencoder(encoding)()
         try:
-            for data in chain([table.header_with(labelled.column)], labelled.map(copy)):
+            for data in chain([memoryview(table.header_with(labelled.column))], labelled.map(copy)):
                 file.write(data if encoding == "utf-8" else encoder.encode(str(data, "utf-8")))
         except UnicodeEncodeError:
             raise DataError(

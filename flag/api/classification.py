@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from flag.api.classification_result import Classification
+from flag.api.presentation import presented
 from flag.api.training_options import plan_search, require_number
 from flag.data.features import NOBODY
 from flag.data.frames import like
@@ -46,6 +47,7 @@ class ClassifyOptions(GivenSettings, LogOptions, total=False):
     """The model's settings, and how the edges are read."""
 
 
+@presented
 def classify(
     *,
     model: str,
@@ -69,6 +71,9 @@ def classify(
     tune: bool = False,
     device: str = DEVICE,
     output: PathLike | None = None,
+    plot: PathLike | None = None,
+    figure: str | None = None,
+    report: PathLike | None = None,
     **options: Unpack[ClassifyOptions],
 ) -> Classification:
     """Train ``model``, "catgcn" or "rhgn", to predict the ``target`` column of ``users``.
@@ -125,7 +130,7 @@ def classify(
         trainer = Trainer(model, data.graph, len(data.names), find_device(device), item_cap)
         rows: list[dict[str, Any]] = []
         predictions = []
-        with progress(f"Training {MODELS[model]}, {counted(runs, 'run')}") as report:
+        with progress(f"Training {MODELS[model]}, {counted(runs, 'run')}") as advance:
             for run, split in enumerate(splits):
                 train, validation = (
                     Examples(part, data.classes[part]) for part in (split.train, split.validation)
@@ -136,7 +141,7 @@ def classify(
                     train,
                     validation,
                     seed + run,
-                    lambda share: report((len(rows) + share) / runs),
+                    lambda share: advance((len(rows) + share) / runs),
                 )
                 predictions.append(_test_rows(data, run + 1, split, fit.predictions))
                 chosen = {k: v for k, v in asdict(fit.settings).items() if k not in UNUSED[model]}

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from flag.cli.shared import json_option, log_options, run, together
+from flag.cli.shared import json_option, log_options, plot_options, run, together
 from flag.defaults.classify import (
     BINS,
     CHOICES,
@@ -112,6 +112,7 @@ training_options = together(
 )
 @training_options
 @log_options
+@plot_options("classify")
 @json_option
 def command(**arguments: Any) -> None:
     """Predict a class of users with CatGCN or RHGN, for `flag evaluate`.

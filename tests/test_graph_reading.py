@@ -69,6 +69,11 @@ def test_an_unclear_kind_of_graph_is_not_guessed(read, edges):
     assert read(edges, graph="user-item").facts.items == 2
 
 
+def test_an_empty_feature_is_shown_as_empty(read):
+    features = read(features="user_id,f,g\n2,,x\n7,NA,y\n10,,y\n").facts.features
+    assert [(feature.column, feature.values) for feature in features] == [("f", 0), ("g", 2)]
+
+
 def test_items_relations_and_categories(read):
     data = read(CLICKS, items="item_id,kind\nz,toy\nx,book|toy\nw,car\n", relation="act")
     assert data.facts.relations == ["buy", "click"]
@@ -153,6 +158,10 @@ def test_the_target_never_becomes_a_feature(read):
         ({"users": "user_id,y\n2,a\n2,b\n10,a\n"}, "more than one 'y' to 1 user"),
         ({"users": "user_id,y\n2,a\n10,a\n"}, "has 1 value"),
         ({"users": "user_id,y\n" + "".join(f"{n},{n}\n" for n in range(101))}, "2 to 100 classes"),
+        ({"users": USERS + "3,A\n"}, "--spellings"),
+        ({"users": USERS + "Total,3\n"}, "row of totals"),
+        ({"features": "id,f\n2,#REF!\n" + "".join(f"7,{n}.5\n" for n in range(20))}, "#REF!"),
+        ({"edges": CLICKS, "where": ["user_id=5", "act=buy"], "min_size": 2}, "no row"),
         ({"target": "z"}, "no column 'z'"),
         ({"users": None}, "--users"),
         ({"edges": "uid1,uid2\n"}, "no rows"),

@@ -30,6 +30,7 @@ from flag.defaults.classify import (
     UNUSED,
     GivenSettings,
 )
+from flag.defaults.evaluate import SPELLINGS
 from flag.errors import DataError, FlagError
 from flag.labelling.hashing import MAX_SEED, digest
 from flag.labelling.histogram import Ints
@@ -62,6 +63,7 @@ def classify(
     id: str | int | None = None,
     graph: str | None = None,
     relation: str | int | None = None,
+    spellings: str | None = None,
     bins: int = BINS,
     item_cap: int = ITEM_CAP,
     runs: int = RUNS,
@@ -88,6 +90,7 @@ def classify(
     model = str(model).lower()
     require_choice("--model", model, MODELS)
     require_choice("--graph", graph, GRAPHS)
+    require_choice("--spellings", spellings, SPELLINGS)
     require_whole("--runs", runs, 1, RUN_LIMIT)
     require_whole("--seed", seed, 0, MAX_SEED - runs + 1)
     require_whole("--bins", bins, 2, 1000)
@@ -117,6 +120,7 @@ def classify(
         graph=graph,
         relation=relation,
         bins=bins,
+        spellings=spellings,
     )
     data = GraphData(sources, rest)
     splits = _draw_splits(data, range(seed, seed + runs), *held_out)

@@ -18,6 +18,7 @@ from flag.defaults.classify import (
     SETTINGS,
     UNUSED,
 )
+from flag.defaults.evaluate import SPELLINGS
 from flag.options import SEED
 
 
@@ -53,6 +54,11 @@ graph_options = together(
         "--users", metavar="FILE", help="The table with the target, if not the one beside the log."
     ),
     click.option("--target", required=True, metavar="COLUMN", help="The class to predict."),
+    click.option(
+        "--spellings",
+        type=click.Choice(SPELLINGS, case_sensitive=False),
+        help="Whether classes such as Yes and yes are one. With keep, NA is a class too.",
+    ),
     click.option("--features", metavar="FILE", help="A table of user ids and their features."),
     _columns("--feature", "Use only this column of --features, or else of --users."),
     _columns("--numeric", "Cut this feature into bins, although it holds whole numbers."),

@@ -1,6 +1,6 @@
 """Columns of a user or item table as categorical values, with the target kept out."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ from flag.models.graphs import Matrix, ones_at
 NOBODY = -1
 """The node of an id that is not in the graph, and the class of a user with no target."""
 
+_MISSING = (*MISSING, "(no genres listed)")
 _EVIDENCE = 20
 """Among fewer users than this, a column may well agree with the target by chance."""
 
@@ -37,10 +38,6 @@ class Encoding:
     matrix: Matrix
     features: list[Feature]
     left_out: list[str]
-
-
-def is_missing(text: pl.Series, more: Sequence[str] = ()) -> pl.Series:
-    return text.str.to_lowercase().is_in([*MISSING, *more])
 
 
 def number_values(text: pl.Series) -> tuple[Ints, pl.Series]:
@@ -72,9 +69,7 @@ def encode_columns(
         separator = table.list_separators.get(name) if table else None
         pairs = members(cells[name].filter(present), separator or "|")
         pairs = pairs.select(node=pl.Series(nodes[present]).gather(pairs["row"]), value="member")
-        pairs = pairs.filter(~is_missing(pairs["value"], ["(no genres listed)"])).unique()
-        if pairs.is_empty():
-            continue
+        pairs = pairs.filter(~pl.col("value").str.to_lowercase().is_in(_MISSING)).unique()
         numbers = _numbers(pairs["value"].alias(name), required=name in numeric)
         if classes is not None and _restates(pairs, numbers, classes):
             left_out.append(name)
@@ -91,10 +86,15 @@ def encode_columns(
 
 
 def _numbers(values: pl.Series, *, required: bool) -> pl.Series | None:
+    """None for a column of words. A stray word must not turn measurements into categories."""
     try:
-        return as_numbers(values, "--numeric")
+        return as_numbers(values, "a column of measurements")
     except DataError:
-        if required:
+        fractions = values.str.contains(r"^[-+]?\d*[.,]\d+$")
+        numbers = fractions | values.str.contains(r"^[-+]?\d+$")
+        if required or (
+            numbers.sum() >= 0.9 * len(values) and fractions.sum() >= 0.1 * len(values)
+        ):
             raise
         return None
 

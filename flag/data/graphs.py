@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 from flag.data import places
+from flag.data.categories import name_cells
 from flag.data.datasets import id_column
 from flag.data.edges import EdgeList
-from flag.data.features import NOBODY, Encoding, Feature, encode_columns, is_missing, number_values
+from flag.data.features import NOBODY, Encoding, Feature, encode_columns, number_values
 from flag.data.ids import Keys, Vocabulary, as_text, natural_order
 from flag.data.names import key
 from flag.data.profiles import Reading
@@ -22,6 +23,7 @@ from flag.options import LogOptions, Side
 from flag.wording import counted, listed
 
 CLASS_LIMIT = 100
+_TOTALS = r"(?i)^((grand |sub)?totals?|sum):?$"
 _CATEGORY_NAMES = ("category", "categories", "categoryid", "cateid", "cid", "genre", "genres")
 
 
@@ -41,6 +43,7 @@ class GraphSources:
     graph: str | None
     relation: str | int | None
     bins: int
+    spellings: str | None = None
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,9 @@ class GraphData:
         linked = _distinct(np.concatenate(ends))
         if not np.isin(listed_keys, linked).any():
             raise _no_match(table, cells[ids], edge_list.users.decode(linked[:3]))
+        strangers = edge_list.users.decode(np.setdiff1d(listed_keys, linked))
+        if len(totals := strangers.filter(strangers.str.contains(_TOTALS))):
+            raise DataError(f"{table.name} has a row of totals, {listed(totals)}. Delete it.")
         keys = _distinct(np.concatenate([listed_keys, linked]))
         self.users = users = Nodes(edge_list.users, keys[edge_list.admits(keys)])
         self._read_classes(table, cells[ids], cells[self.target])
@@ -177,9 +183,11 @@ class GraphData:
         """Set ``classes``, ``names`` and ``ids``. A typed table's values keep their type."""
         text, dataset = as_text(cells), self._log.dataset
         own = dataset.family is not None and self._sources.users is None
+        names = name_cells(text.unique(), "classes", self._sources.spellings)
+        names |= dict.fromkeys(dataset.missing_values(self.target) * own)
+        text = text.replace_strict(names, return_dtype=pl.String)
         rows = pl.DataFrame({"node": self.users.of(ids, table), "text": text, "cell": cells})
-        missing = is_missing(text, dataset.missing_values(self.target) * own)
-        rows = rows.filter(~missing, pl.col("node") != NOBODY).unique(["node", "text"])
+        rows = rows.drop_nulls("text").filter(pl.col("node") != NOBODY).unique(["node", "text"])
         torn = rows["node"].is_duplicated()
         if len(nodes := rows["node"].filter(torn).unique().sort()):
             problem = (

@@ -15,8 +15,8 @@ from flag.wording import command
 _LONGEST = 200
 """A longer sequence is data, and is not written out."""
 _ON_OR_OFF = ("header", "list_header", "identity")
-_MUST_WRITE = ("synthesize", "classify")
-"""As commands, these need an output."""
+_REQUIRED = {"synthesize": {"output"}, "classify": {"output"}, "evaluate": {"table"}}
+"""What a command needs, though its function does not."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Call:
         objects: list[str] = []
         code = {name: _as_python(value, name, objects) for name, value in given.items()}
         words = _as_words(given, known)
-        if words is None or (verb.__name__ in _MUST_WRITE and "output" not in given):
+        if words is None or _REQUIRED.get(verb.__name__, set()) - given.keys():
             keywords = "".join(f"    {name}={text},\n" for name, text in code.items())
             text = f"import flag\n\nresult = flag.{verb.__name__}(\n{keywords})"
         else:
@@ -73,8 +73,7 @@ def _as_words(given: Mapping[str, Any], known: Mapping[str, inspect.Parameter]) 
             words = [_as_word(item) for item in (value if several else [value])]
             if None in words:
                 return None
-            required = parameter and parameter.default is parameter.empty
-            if parameter and required and parameter.kind is not parameter.KEYWORD_ONLY:
+            if parameter and parameter.kind is not parameter.KEYWORD_ONLY and name != "like":
                 operands += map(str, words)
             else:
                 options += [part for word in words for part in (option, str(word))]

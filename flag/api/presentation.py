@@ -85,7 +85,9 @@ def _require_figure(verb: str, name: str, arguments: Mapping[str, Any]) -> None:
 
 
 def _outputs(call: Call | None) -> Outputs:
-    return Outputs(filter(os.path.isfile, map(os.path.expanduser, call.texts if call else ())))
+    """Outputs that may replace no file which the call names."""
+    paths = map(os.path.expanduser, call.texts if call else ())
+    return Outputs(path for path in paths if os.path.isfile(path))  # noqa: PTH113 (never raises)
 
 
 def _claim(

@@ -13,6 +13,7 @@ from flag.reports.summary import Block, Facts, Finding, Grid, printable
 if TYPE_CHECKING:
     from flag.api.calls import Call
     from flag.api.results import Result
+    from flag.reports.figures.style import Chart
 
 
 def as_table_view(result: "Result") -> str:
@@ -24,10 +25,14 @@ def as_table_view(result: "Result") -> str:
 def as_page(result: "Result", call: "Call | None") -> str:
     """Findings, figures, tables, parameters and the command, in that order."""
     from flag.reports.figures.gallery import list_charts
-    from flag.reports.figures.style import encode
+    from flag.reports.figures.style import NARROW, WIDTH, encode
+
+    def address(chart: "Chart", width: float) -> str:
+        svg = base64.b64encode(encode(chart.draw(width), "svg"))
+        return f"data:image/svg+xml;base64,{svg.decode()}"
 
     figures = [
-        (name, chart.caption, base64.b64encode(encode(chart.draw(), "svg")).decode())
+        (name, chart.caption, address(chart, WIDTH), address(chart, NARROW))
         for name, chart in list_charts(result).items()
     ]
     findings, details = _part(result.page_blocks())

@@ -48,9 +48,10 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: repr(match[0])[1:-1], text)
 
 
-def show(blocks: Sequence[Block], file: IO[str]) -> None:
+def show(blocks: Sequence[Block], file: IO[str], *, plain: bool = False) -> None:
     """Print a summary. No line is cut or folded, so that figures and commands can be copied."""
-    console = Console(file=file, width=_UNWRAPPED, force_jupyter=False)
+    terminal = False if plain else None
+    console = Console(file=file, width=_UNWRAPPED, force_jupyter=False, force_terminal=terminal)
     encoding = console.encoding
     with console.capture() as capture:
         for block in filter(None, blocks):
@@ -63,7 +64,7 @@ def show(blocks: Sequence[Block], file: IO[str]) -> None:
 
 def as_text(blocks: Sequence[Block]) -> str:
     file = io.StringIO()
-    show(blocks, file)
+    show(blocks, file, plain=True)  # Jupyter sets FORCE_COLOR
     return file.getvalue().rstrip()
 
 

@@ -29,14 +29,12 @@ def evaluation_charts(result: "View") -> dict[str, Chart]:
     charts = {
         "scores": Chart(
             f"Fairness scores by {groups}",
-            "Each group's score with its interval. A triangle at the right marks a group that the "
-            "test finds advantaged or disadvantaged.",
+            f"Each group's score with its interval. {estimates.STANDINGS}",
             partial(_paint_scores, result),
         ),
         "gaps": Chart(
             f"Each {groups}'s gap to {result.reference}",
-            "The group's score minus the reference's. An interval is for that gap alone, while "
-            "significance allows for all the comparisons made.",
+            estimates.GAPS,
             partial(_paint_gaps, result),
         ),
     }
@@ -102,13 +100,13 @@ def _paint_gaps(result: "View", sheet: Figure) -> None:
 
 def _paint_classes(result: "View", sheet: Figure) -> None:
     """Bars while each group can have a colour of its own, and a table of shades beyond that."""
-    rows = _readable(sheet, result.comparison.scores.drop_nulls("class"), 12)
+    rows = _readable(sheet, result.comparison.scores.drop_nulls("class"), style.room(sheet, 12))
     groups, classes = distinct(rows, "group"), distinct(rows, "class")
     parts, marks = split(rows, _metric), style.marks(result.groups)
     colours = {marks[group]["color"] for group in groups}
     bars = len(colours) == len(groups) and len(groups) * len(classes) <= _BARS
     room = len(classes) * max(len(groups) if bars else 3, max(map(len, classes)) / 2)
-    columns = 3 if room <= 9 else 1
+    columns = 3 if room <= 9 and sheet.get_figwidth() == style.WIDTH else 1
     height = 0.9 + (1.2 if bars else 0.2 * len(groups)) + 0.3 * (columns > 1)
     grid = style.panels(sheet, len(parts), height, columns, sharey=not bars)
     for axes, (metric, own) in zip(grid, parts.items(), strict=True):
@@ -120,7 +118,7 @@ def _paint_classes(result: "View", sheet: Figure) -> None:
         else:
             _plot_shades(axes, value)
             axes.set_yticks(range(len(groups)), map(style.label, groups))
-        width = max(5, 64 // columns // len(classes))
+        width = max(3, style.room(sheet, 64 if bars else 56) // columns // len(classes))
         axes.set_xticks(range(len(classes)), [style.label(name, width, 3) for name in classes])
         style.title(axes, metric)
     style.name_axes(grid, "Class")
@@ -159,7 +157,8 @@ def _plot_shades(axes: Axes, value: Any) -> None:
 
 def _paint_runs(result: "View", sheet: Figure) -> None:
     parts, columns = _panels(_readable(sheet, result.comparison.scores))
-    marks, by_run = style.marks(result.groups), result.run_scores["value"].to_numpy()  # type: ignore[index]
+    assert result.run_scores is not None
+    marks, by_run = style.marks(result.groups), result.run_scores["value"].to_numpy()
     names = result.comparison.scores.select("metric", "class", "group").rows()
     values = dict(zip(names, by_run.reshape(len(names), -1), strict=True))
     tested = records(result.comparison.pairs if result.stability is None else result.stability)
@@ -173,8 +172,9 @@ def _paint_runs(result: "View", sheet: Figure) -> None:
         _plot_marks(axes, places, tests.get(subject, []), result.reference)
     test = "Family-wise test over users" if result.stability is None else "Mann-Whitney, Bonferroni"
     against = f", against {style.label(result.reference)}" * (len(result.groups) > _BRACKETED)
-    levels = ", ".join(f"{mark} p < {level:g}" for level, mark in reversed(MARKS.items()))
-    sheet.supxlabel(f"{test}{against}\nns not significant, {levels}")
+    levels = ", ".join(f"{mark} p<{level:g}" for level, mark in reversed(MARKS.items()))
+    lines = f"{test}{against}", f"ns not significant, {levels}"
+    sheet.supxlabel("\n".join(style.label(line, style.room(sheet, 96), 3) for line in lines))
 
 
 def _plot_box(axes: Axes, y: int, values: Any, colour: str) -> None:
@@ -198,20 +198,19 @@ def _plot_box(axes: Axes, y: int, values: Any, colour: str) -> None:
 
 def _plot_marks(axes: Axes, places: dict[str, int], tests: list[Row], reference: str) -> None:
     """Significance at the panel's right: a bracket for each pair, or a mark for each group."""
-    look: dict[str, Any] = {"xycoords": axes.get_yaxis_transform(), "size": 7, "va": "center"}
-    look |= {"textcoords": "offset points", "annotation_clip": False}
+    sheet = axes.get_figure(root=True)
     for level, test in enumerate(tests):
         pair, p = (test["group"], test["reference"]), test.get("adjusted", test["p_value"])
         if p is None:
             continue
         mark = next((mark for bound, mark in MARKS.items() if p < bound), "ns")
         if len(places) <= _BRACKETED:
-            ends, offset = [places[name] for name in pair], 4 + 10 * level
-            edge = offset_copy(look["xycoords"], axes.get_figure(root=True), offset, units="points")
+            ends, offset = [places[name] for name in pair], 4 + 11 * level
+            edge = offset_copy(axes.get_yaxis_transform(), sheet, offset, units="points")
             axes.plot([1, 1], ends, "_-", c=INK, lw=0.7, ms=3, transform=edge, clip_on=False)
-            axes.annotate(mark, (1, np.mean(ends)), (offset + 2, 0), rotation=90, **look)
+            estimates.note_beside(axes, mark, sum(ends) / 2, offset + 2, rotation=90)
         elif reference in pair and (other := pair[pair[0] == reference]) in places:
-            axes.annotate(mark, (1, places[other]), (3, 0), **look)
+            estimates.note_beside(axes, mark, places[other])
 
 
 def _paint_merge(result: "Evaluation", sheet: Figure) -> None:
@@ -242,5 +241,5 @@ def _paint_merge(result: "Evaluation", sheet: Figure) -> None:
             if "span" in row and None not in (row["low"], row["high"]):
                 reach = [y - 0.4, y + row["span"] + 0.4]
                 axes.fill_betweenx(reach, row["low"], row["high"], color=PALE, linewidth=0)
-    entries = estimates.interval_keys(parts, result.confidence, "Fine")
+    entries = estimates.interval_key(result.confidence, "Fine")
     style.legend(sheet, {"Merged": style.key(linestyle="-", **black), **entries})

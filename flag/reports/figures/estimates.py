@@ -14,7 +14,12 @@ Row = dict[str, Any]
 Panels = dict[str, list[Row]]
 """Each panel's title and rows. A row has ``group``, and may have a ``name`` to show for it."""
 
-_STANDINGS = {"advantaged": "^", "disadvantaged": "v"}
+_STANDINGS = {"advantaged": "adv.", "disadvantaged": "disadv."}
+GAPS = (
+    "The group's score minus the reference's. An interval is for that gap alone, while "
+    "significance allows for all the comparisons made."
+)
+STANDINGS = "Words at the right mark the groups that the test finds advantaged or disadvantaged."
 
 
 def records(frame: Any) -> list[Row]:
@@ -51,6 +56,7 @@ def lay_out(sheet: Figure, parts: Panels, columns: int = 3, **shared: Any) -> li
     names = [row.get("name") or style.label(row["group"]) for row in rows]
     longest = max(map(len, names))
     columns = 2 if longest > 25 or (columns == 4 and longest > 12) else columns
+    columns = columns if sheet.get_figwidth() == style.WIDTH else 1
     grid = style.panels(
         sheet, len(parts), style.row_height(len(names)), columns, sharey=True, **shared
     )
@@ -77,12 +83,16 @@ def plot_estimates(
                 axes.plot(x, y, arrow, color=mark["color"], transform=edge, clip_on=False)
         face = mark["color"] if row.get("significant", True) else "white"
         axes.plot(row[value], y, markersize=5, markerfacecolor=face, **mark)
-        if shape := _STANDINGS.get(row.get("standing") or ""):
-            axes.plot(0.97, y, shape, color=INK, markersize=4, transform=edge, clip_on=False)
+        if word := _STANDINGS.get(row.get("standing") or ""):
+            note_beside(axes, word, y)
     axes.margins(x=0.08)
-    if any(row.get("standing") for row in rows):
-        left, right = axes.get_xlim()
-        axes.set_xlim(left, right + 0.1 * (right - left))
+
+
+def note_beside(axes: Axes, text: str, y: float, points: float = 3, **look: Any) -> None:
+    """Small text to the right of a panel, where it cannot be taken for a value."""
+    place = axes.get_yaxis_transform(), "offset points"
+    look |= {"annotation_clip": False, "size": 7.5, "va": "center"}
+    axes.annotate(text, (1, y), (points, 0), *place, **look)
 
 
 def note_undefined(axes: Axes, y: int) -> None:
@@ -90,23 +100,18 @@ def note_undefined(axes: Axes, y: int) -> None:
     axes.text(0.5, y, "undefined", {"color": GREY, "style": "italic", "size": 7.5, **place})
 
 
-def interval_keys(parts: Panels, confidence: float, what: str = "Score") -> dict[str, Any]:
-    """The legend of ``plot_estimates``, with the standings that occur."""
-    found = {row.get("standing") for rows in parts.values() for row in rows}
-    entries = {
-        f"{what}, {confidence * 100:g}% interval": key(marker="o", color=GREY, linestyle="-")
-    }
-    return entries | {n.title(): key(marker=m) for n, m in _STANDINGS.items() if n in found}
+def interval_key(confidence: float, what: str = "Score") -> dict[str, Any]:
+    """The legend of ``plot_estimates``."""
+    mark = key(marker="o", color=GREY, linestyle="-")
+    return {f"{what}, {confidence * 100:g}% interval": mark}
 
 
 def paint_scores(
     sheet: Figure, parts: Panels, marks: Mapping[str, Any], confidence: float, columns: int = 3
-) -> list[Axes]:
-    grid = lay_out(sheet, parts, columns)
-    for axes, rows in zip(grid, parts.values(), strict=True):
+) -> None:
+    for axes, rows in zip(lay_out(sheet, parts, columns), parts.values(), strict=True):
         plot_estimates(axes, rows, marks)
-    style.legend(sheet, interval_keys(parts, confidence))
-    return grid
+    style.legend(sheet, interval_key(confidence))
 
 
 def paint_gaps(

@@ -1,5 +1,7 @@
 """What alpha and beta do: the feasible region, the probabilities, and the groups across alpha."""
 
+# ruff: noqa: RUF001 (the Greek letters are meant)
+
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any

@@ -1,5 +1,7 @@
 """The figures of ``audit`` and ``stress``: ranking quality, exposure, and the stress curve."""
 
+# ruff: noqa: RUF001 (the Greek letters are meant)
+
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -43,14 +45,12 @@ def audit_charts(audit: "Audit") -> dict[str, Chart]:
     charts = {
         "scores": Chart(
             f"Ranking quality by {group}",
-            "Each group's mean score with its interval over users. A triangle at the right marks "
-            "a group that the test finds advantaged or disadvantaged.",
+            f"Each group's mean score with its interval over users. {estimates.STANDINGS}",
             rows_of(audit.scores, estimates.paint_scores),
         ),
         "gaps": Chart(
             f"Each {group}'s gap to {reference}",
-            "The group's score minus the reference's. An interval is for that gap alone, while "
-            "significance allows for all the comparisons made.",
+            estimates.GAPS,
             rows_of(audit.gaps, estimates.paint_gaps),
         ),
         "bands": Chart(

@@ -1,5 +1,7 @@
 """Profile sizes on log-log axes: of a log, of its groups, and of a real attribute."""
 
+# ruff: noqa: RUF001 (the Greek letters are meant)
+
 from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -91,8 +93,8 @@ def fit_charts(fit: "Fit") -> dict[str, Chart]:
 
     def paint(sheet: Figure) -> None:
         (axes,) = style.panels(sheet, 1, 3.2)
-        dots = {"color": GREY, "marker": ".", "linestyle": "", "markersize": 3}
-        means = {"color": INK, "marker": "o", "linestyle": "", "fillstyle": "none"}
+        dots: dict[str, Any] = {"color": GREY, "marker": ".", "linestyle": "", "markersize": 3}
+        means: dict[str, Any] = {"color": INK, "marker": "o", "linestyle": "", "fillstyle": "none"}
         entries = {
             "Each size": axes.plot(histogram.sizes, histogram.counts, rasterized=True, **dots)[0],
             "Mean over a band of sizes": axes.plot(*banded(histogram, histogram.counts), **means)[

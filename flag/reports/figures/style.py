@@ -24,8 +24,9 @@ from flag.reports.summary import printable
 
 WIDTH = 7.2
 """Inches: the text width of a two-column paper."""
+NARROW = 3.9
+"""The width at which a page draws its figures again for a phone."""
 GROUP_LIMIT = 24
-PANEL_LIMIT = 24
 INK, GREY, PALE = "#1d2329", "#7b848d", "#dde2e7"
 COLOURS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"),  # Okabe and Ito's
@@ -62,6 +63,8 @@ _SETTINGS = {
     "svg.hashsalt": "flag",
     "pdf.fonttype": 42,
 }
+_LOG_STEPS = {4: (1, 1.5, 2, 3, 5, 7), 50: (1, 2, 5), 300: (1, 3), math.inf: (1,)}
+"""The ticks in each decade, by the ratio of an axis's ends."""
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -89,10 +92,10 @@ class Chart:
     caption: str
     paint: Callable[[Figure], None]
 
-    def draw(self) -> Figure:
+    def draw(self, width: float = WIDTH) -> Figure:
         with styled():
-            sheet = Sheet((WIDTH, 4), layout="constrained")
-            sheet.suptitle(label(self.title, 74, 3))
+            sheet = Sheet((width, 4), layout="constrained")
+            sheet.suptitle(label(self.title, room(sheet, 70), 3))
             self.paint(sheet)
         return sheet
 
@@ -132,6 +135,11 @@ def label(text: str, width: int = 24, lines: int = 1) -> str:
     return textwrap.fill(short, width)
 
 
+def room(sheet: Figure, characters: int) -> int:
+    """How many characters fit across this sheet, if so many fit across a full one."""
+    return int(characters * sheet.get_figwidth() / WIDTH)
+
+
 def first(sheet: Figure, things: Sequence[Any], most: int, plural: str) -> list[Any]:
     """As many things as can be read. The title tells of any that are left out."""
     if len(things) > most:
@@ -141,8 +149,10 @@ def first(sheet: Figure, things: Sequence[Any], most: int, plural: str) -> list[
 
 def panels(sheet: Figure, count: int, height: float, columns: int = 3, **shared: Any) -> list[Axes]:
     """``count`` axes in rows, each row ``height`` inches high."""
-    rows = math.ceil(count / columns)
     columns = 2 if count == 4 and columns == 3 else min(count, columns)
+    if sheet.get_figwidth() < WIDTH:
+        columns = max(1, columns // 2)
+    rows = math.ceil(count / columns)
     sheet.set_figheight(rows * height + 0.9 + 0.17 * sheet.get_suptitle().count("\n"))
     grid = list(sheet.subplots(rows, columns, squeeze=False, **shared).flat)
     for spare in range(count, len(grid)):
@@ -154,7 +164,9 @@ def panels(sheet: Figure, count: int, height: float, columns: int = 3, **shared:
 def title(axes: Axes, text: str) -> None:
     """A panel's title, folded to the panel's width."""
     spec = axes.get_subplotspec()
-    width = 66 // (spec.get_geometry()[1] if spec else 1)
+    sheet = axes.get_figure(root=True)
+    assert spec and sheet
+    width = room(sheet, 66) // spec.get_geometry()[1]
     axes.set_title("\n".join(label(line, width, 2) for line in text.split("\n", 1)))
 
 
@@ -178,7 +190,7 @@ def logarithmic(axes: Axes, which: str = "xy") -> None:
         axes.set(**{f"{name}scale": "log"})
         axis: Axis = getattr(axes, f"{name}axis")
         low, high = axis.get_view_interval()
-        steps = (1,) if high > 60 * low else (1, 2, 5) if high > 4 * low else range(1, 10)
+        steps = next(steps for most, steps in _LOG_STEPS.items() if high <= most * low)
         axis.set_major_locator(LogLocator(subs=steps, numticks=7))
         axis.set_major_formatter(FuncFormatter(_short))
         axis.set_minor_locator(LogLocator(subs=(), numticks=7))
@@ -193,9 +205,9 @@ def key(**look: Any) -> Line2D:
 
 def legend(sheet: Figure, entries: Mapping[str, Artist]) -> None:
     """One legend under all panels, where it can cover nothing."""
-    names = [label(name, 44) for name in entries]
-    widths = [len(name) + 8 for name in names]
-    columns = len(names) if sum(widths) <= 108 else max(1, 104 // max(widths))
+    names = [label(name, min(44, room(sheet, 76))) for name in entries]
+    widths, most = [len(name) + 8 for name in names], room(sheet, 106)
+    columns = len(names) if sum(widths) <= most else max(1, most // max(widths))
     sheet.set_figheight(sheet.get_figheight() + 0.2 * math.ceil(len(names) / columns))
     sheet.legend(list(entries.values()), names, loc="outside lower center", ncols=columns)
 

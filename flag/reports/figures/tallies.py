@@ -1,6 +1,6 @@
 """The figures of ``attach`` and ``classify``: who has which label, and each run's scores."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -42,7 +42,7 @@ def attachment_charts(result: "Attachment") -> dict[str, Chart]:
 
 def classification_charts(result: "Classification") -> dict[str, Chart]:
     model = MODELS[result.model]
-    looks = {
+    looks: dict[str, dict[str, Any]] = {
         model: {"color": style.COLOURS[6], "marker": "o"},
         "Majority class": {"color": GREY, "marker": "s"},
     }

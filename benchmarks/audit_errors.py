@@ -79,5 +79,5 @@ if __name__ == "__main__":
     header = "Group sizes", "Users with a hit", "False alarms", "Welch", "Coverage", "Power"
     print_table(header, (simulate(*case, trials) for case in CASES))
     print()
-    cases = (simulate_items(members, 3000, trials) for members in (30, 1000))
+    cases = (simulate_items(members, 3000, 5 * trials) for members in (30, 1000))
     print_table(["Items in the group", "False alarms"], cases)

@@ -11,14 +11,29 @@ from audit_splits import read_pairs, recommend, split
 from harness import movielens, print_table
 
 import flag
+from flag.fairness.permutations import permute_means
 
 ALPHA, BETA = 0.13356, 0.28294  # fitted to gender F by `flag calibrate`
 METRICS = ["ndcg", "recall"]
 
 
-def measure(log: pl.DataFrame, leave_one_out: bool, quick: bool) -> list[list[str]]:
-    train, test = split(log, leave_one_out)
-    lists = recommend(train, iterations=2 if quick else 15)
+def false_alarms(
+    train: pl.DataFrame, test: pl.DataFrame, lists: pl.DataFrame, beta: float, draws: int
+) -> str:
+    """Audit's test of the six metrics, on labels that FLAG draws at alpha 0."""
+    labels = flag.assign(train, alpha=0, beta=beta, draws=draws).labels
+    users = flag.audit(lists, test=test, labels=labels).per_user.join(
+        labels, "user_id", maintain_order="left"
+    )
+    scores = users.select("^.*@10$").to_numpy()
+    in_b = users.select(pl.col("^flag_group.*$") == "B").to_numpy().T.astype(int)
+    alarms = sum(permute_means(scores, codes, 2, 0.95, 0).min() <= 0.05 for codes in in_b)
+    return f"{alarms / draws:.1%}"
+
+
+def measure(
+    name: str, train: pl.DataFrame, test: pl.DataFrame, lists: pl.DataFrame, quick: bool
+) -> list[list[str]]:
     genders = {"labels": movielens() / "users.dat", "column": "2", "reference": "M"}
     real = flag.audit(lists, test=test, metric=METRICS, **genders).gaps
     point = {"test": test, "train": train, "alpha": ALPHA, "beta": BETA, "metric": METRICS}
@@ -27,7 +42,7 @@ def measure(log: pl.DataFrame, leave_one_out: bool, quick: bool) -> list[list[st
     )
     return [
         [
-            f"{'Leave-one-out' if leave_one_out else '80/20'}, {gap['metric']}",
+            f"{name}, {gap['metric']}",
             "{value:+.3f} [{low:+.3f}, {high:+.3f}]".format(**gap),
             *("{gap:+.4f} ± {gap_sd:.4f}; {other_sign:.1%}".format(**row) for row in rows),
         ]
@@ -43,4 +58,17 @@ if __name__ == "__main__":
         sys.exit("Set FLAG_TEST_DATA to a folder that holds ml-1m.")
     ratings = read_pairs(folder)
     header = "Split and metric", "Real gender, F - M", "FLAG, closed form", "FLAG, real draws"
-    print_table(header, (row for one in (False, True) for row in measure(ratings, one, quick)))
+    studies = {}
+    for name, leave_one_out in ("80/20", False), ("Leave-one-out", True):
+        train, test = split(ratings, leave_one_out)
+        studies[name] = train, test, recommend(train, iterations=2 if quick else 15)
+    print_table(
+        header, (row for name, study in studies.items() for row in measure(name, *study, quick))
+    )
+    print()
+    shares, draws = (0.005, 0.34), 20 if quick else 1000
+    rows = (
+        [name, *(false_alarms(*study, beta, draws) for beta in shares)]
+        for name, study in studies.items()
+    )
+    print_table(["False alarms at alpha 0", *(f"beta {beta}" for beta in shares)], rows)

@@ -98,6 +98,7 @@ def audit(
             comparison = consumers.comparison(len(sides))
             tables = consumers.tables(comparison, bands)
         fields = assessments.common_fields(comparison, confidence, fail_above, None)
+        fields["reference"] = comparison.reference if members else None
         if "item" in sides:
             providers = assess_providers(
                 trial, systems, sides["item"], confidence, seed, len(sides)
@@ -140,7 +141,8 @@ def name_systems(recs: Any) -> dict[str, Any]:
     def is_lists(given: object) -> bool:
         if isinstance(given, Mapping):  # {user: lists}, not {item: score}
             return any(hasattr(items, "__len__") for items in islice(given.values(), 1))
-        return is_path(given) or hasattr(given, "columns") or getattr(given, "ndim", 0) == 2
+        polars = isinstance(given, pl.DataFrame | pl.LazyFrame)
+        return polars or is_path(given) or getattr(given, "ndim", 0) == 2
 
     if isinstance(recs, Mapping) and recs and all(map(is_lists, recs.values())):
         names, sources = list(map(str, recs)), list(recs.values())

@@ -194,7 +194,7 @@ def describe(comparison: Comparison) -> list[str]:
         who = "; ".join(f"{_subjects(sides[side])} {side}" for side in sorted(sides, reverse=True))
         gap = estimate(row["value"], row["low"], row["high"], "+")
         sentences.append(
-            f"{subject(row)}: {who}. {row['group']} minus {row['reference']} is {gap}, "
+            f"{subject(row)}: {who}. Group {row['group']} minus {row['reference']} is {gap}, "
             f"p {_equals(row['p_value'])}."
         )
     return sentences
@@ -240,7 +240,7 @@ def bullets(sentences: Sequence[str]) -> str:
 
 
 def _subjects(groups: Sequence[str]) -> str:
-    return f"{joined(groups)} {'are' if groups[1:] else 'is'}"
+    return f"groups {joined(groups)} are" if groups[1:] else f"group {groups[0]} is"
 
 
 def _equals(p: float | None) -> str:

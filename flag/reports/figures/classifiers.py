@@ -38,6 +38,8 @@ def evaluation_charts(result: "View") -> dict[str, Chart]:
             partial(_paint_gaps, result),
         ),
     }
+    if len(result.groups) < 2:
+        del charts["gaps"]
     if result.comparison.scores["class"].count():
         charts["classes"] = Chart(
             f"Scores by class and {groups}",
@@ -58,8 +60,8 @@ def evaluation_charts(result: "View") -> dict[str, Chart]:
     if getattr(result, "coarse", None):
         charts["merge"] = Chart(
             "Coarse beside fine: what merging hides",
-            "Each merged score in black, with its interval shaded behind the scores that make it "
-            "up. A mark far from the shading is hidden by the merge.",
+            "Each coarse score in black, with its interval shaded behind the scores that make it "
+            "up. Compare the standings at the right: adv. is advantaged, disadv. disadvantaged.",
             partial(_paint_merge, result),  # type: ignore[arg-type]
         )
     return charts
@@ -227,7 +229,7 @@ def _paint_merge(result: "Evaluation", sheet: Figure) -> None:
         lines = parts[title + f", in {label}" * (label != own)] = []
         wholes = split(rows, lambda row: result.merged_groups.get(row["group"], row["group"]))
         for whole, members in wholes.items():
-            name = f"{style.label(whole, 16)} (merged)"
+            name = f"{style.label(whole, 16)} (coarse)"
             lines.append(
                 coarse[metric, label, whole] | {"mark": black, "name": name, "span": len(members)}
             )
@@ -242,4 +244,4 @@ def _paint_merge(result: "Evaluation", sheet: Figure) -> None:
                 reach = [y - 0.4, y + row["span"] + 0.4]
                 axes.fill_betweenx(reach, row["low"], row["high"], color=PALE, linewidth=0)
     entries = estimates.interval_key(result.confidence, "Fine")
-    style.legend(sheet, {"Merged": style.key(linestyle="-", **black), **entries})
+    style.legend(sheet, {"Coarse": style.key(linestyle="-", **black), **entries})

@@ -88,6 +88,8 @@ def _plot_region(
     edge = largest_betas(histogram, alphas, held)
     axes.fill_between(alphas, edge, color=PALE, linewidth=0)
     axes.plot(alphas, edge, color=GREY, linewidth=1)
+    if not edge.any():
+        axes.text(0.5, 0.5, "no room", color=GREY, ha="center", transform=axes.transAxes)
     axes.set(xlim=(alphas[0], alphas[-1]), ylim=(0, 1.06 * max(edge.max(), beta)))
     axes.locator_params(nbins=6 if not held else 4)
 
@@ -133,6 +135,10 @@ def _paint_probabilities(model: Model, sheet: Figure) -> None:
         style.legend(sheet, {name: key(linestyle="-", **marks[name]) for name in names})
 
 
+def _model_at(sweep: "Sweep", alpha: float) -> Model:
+    return Model(sweep._histogram, [Group(sweep.group, alpha, sweep.beta), *sweep.held])
+
+
 def _sweep_marks(sweep: "Sweep") -> dict[str, Any]:
     marks = style.marks([REST, sweep.group, *(group.name for group in sweep.held)])
     return {name: marks[name] for name in (REST, sweep.group)}
@@ -146,7 +152,7 @@ def _paint_alphas(sweep: "Sweep", sheet: Figure) -> None:
     )
     marks = _sweep_marks(sweep)
     for axes, alpha in zip(grid, alphas, strict=True):
-        model = Model(sweep._histogram, [Group(sweep.group, alpha, sweep.beta), *sweep.held])
+        model = _model_at(sweep, alpha)
         members = dict(zip(marks, model.members.T, strict=False)) if model.feasible else {}
         plot_groups(axes, sweep._histogram, members, marks)
         style.title(axes, f"α = {alpha:g}" + ": not feasible" * (not model.feasible))
@@ -154,13 +160,20 @@ def _paint_alphas(sweep: "Sweep", sheet: Figure) -> None:
 
 
 def _paint_separation(sweep: "Sweep", sheet: Figure) -> None:
-    order = np.argsort(sweep.rows["alpha"].to_numpy())
-    rows = {name: sweep.rows[name].to_numpy()[order] for name in sweep.rows.columns}
+    """Curves through the table's rows, which are marked. They have a corner at alpha 0."""
+    tabulated = sweep.rows["alpha"].to_numpy()
+    low, high = tabulated.min(), tabulated.max()
+    alphas = np.union1d(np.linspace(low, high, 81), [*tabulated, np.clip(0, low, high)])
+    curves = np.full((len(alphas), 3), np.nan)
+    for k, alpha in enumerate(alphas):
+        if (model := _model_at(sweep, alpha)).feasible:
+            curves[k] = *model.mean_profile_sizes[:2], model.distance(sweep.group)
     means, distances = style.panels(sheet, 2, 2.6, sharex=True)
-    marks, every = _sweep_marks(sweep), max(1, len(order) // 12)
-    for name, column in zip(marks, ("rest_mean_profile_size", "mean_profile_size"), strict=True):
-        means.plot(rows["alpha"], rows[column], markevery=every, **marks[name])
-    distances.plot(rows["alpha"], rows["distance"], color=INK, marker=".", markevery=every)
+    marks = _sweep_marks(sweep)
+    marked = list(np.searchsorted(alphas, tabulated[:: 1 + len(tabulated) // 25]))
+    for k, mark in enumerate(marks.values()):
+        means.plot(alphas, curves[:, k], markevery=marked, **mark)
+    distances.plot(alphas, curves[:, 2], color=INK, marker=".", markevery=marked)
     for axes, name in (means, "Mean profile size"), (distances, "Distance"):
         axes.set(xlabel="α", ylabel=name, ylim=(0, None))
         axes.grid(True)

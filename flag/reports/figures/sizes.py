@@ -207,7 +207,9 @@ def _paint_shares(result: "Calibration", sheet: Figure) -> None:
         tails = (1 - result.confidence) / 2, (1 + result.confidence) / 2
         low, high = (np.ceil(bdtrik(tail, total, expected)) / total for tail in tails)
         axes.fill_between(sizes, low, high, color=PALE, linewidth=0)
-        axes.plot(sizes, expected, color=INK, linewidth=1)
+        if len(sizes) == 1:
+            axes.vlines(sizes, low, high, color=PALE, linewidth=7)
+        axes.plot(sizes, expected, "_-" if len(sizes) == 1 else "-", color=INK, linewidth=1)
         axes.plot(sizes, own["observed"] / total, linestyle="", clip_on=False, **marks[name])
         axes.set_ylim(bottom=0)
         axes.yaxis.set_major_formatter(PercentFormatter(1))

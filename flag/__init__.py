@@ -17,10 +17,15 @@ from flag.errors import DataError, FlagError, InfeasibleError, UsageError
 if TYPE_CHECKING:
     from flag.api.assignment import assign
     from flag.api.attachment import attach
+    from flag.api.audits import audit
     from flag.api.calibration import calibrate
+    from flag.api.classification import classify
+    from flag.api.evaluation import evaluate
     from flag.api.feasibility import check
     from flag.api.fitting import fit
+    from flag.api.stress_tests import stress
     from flag.api.sweeps import sweep
+    from flag.api.synthesis import synthesize
 
 __version__ = "0.1.0"
 
@@ -31,10 +36,15 @@ __all__ = [
     "UsageError",
     "assign",
     "attach",
+    "audit",
     "calibrate",
     "check",
+    "classify",
+    "evaluate",
     "fit",
+    "stress",
     "sweep",
+    "synthesize",
 ]
 
 VERBS = {

@@ -18,9 +18,7 @@ class _Commands(click.Group):
         return list(VERBS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        from importlib.util import find_spec  # TEMPORARY
-
-        if cmd_name not in VERBS or not find_spec(f"flag.cli.{cmd_name}"):
+        if cmd_name not in VERBS:
             return None
         command: click.Command = import_module(f"flag.cli.{cmd_name}").command
         return command

@@ -12,7 +12,8 @@ from flag.api.delivery import Delivery, ExportOptions, delivered
 from flag.api.feasibility import Check, Expectation, assess, for_request
 from flag.api.label_table import Draw, LabelTable
 from flag.api.parameters import Groups, Request
-from flag.api.results import UNLISTED, Result, log_arguments
+from flag.api.presentation import presented
+from flag.api.results import SYNTHETIC_GROUPS, UNLISTED, Result, log_arguments
 from flag.data.exports.folders import Export
 from flag.data.frames import Frame, like
 from flag.data.labelled import LabelledLog, require_new_column
@@ -24,6 +25,7 @@ from flag.data.sources import Source, is_path
 from flag.errors import InfeasibleError, UsageError
 from flag.labelling.draws import with_whole_sizes
 from flag.labelling.hashing import MAX_SEED
+from flag.labelling.histogram import Ints
 from flag.labelling.model import require_name
 from flag.options import COLUMN, DRAWS, SEED, LogOptions, require_whole
 from flag.reports.summary import Block, Facts, Finding, Grid
@@ -67,6 +69,8 @@ class Assignment(Result):
     notes: list[str]
     reading: Reading
     check: Check = field(metadata=UNLISTED)
+    _members: Ints = field(metadata=UNLISTED)
+    """How many of each group were drawn, with a row a profile size."""
     _labels: Callable[[], Frame] = field(metadata=UNLISTED)
     _labelled: LabelledLog = field(metadata=UNLISTED)
 
@@ -79,6 +83,20 @@ class Assignment(Result):
     def log(self) -> Frame:
         """The log with its label column. A file is read again to give it."""
         return self._labelled.collect()
+
+    def page_blocks(self) -> list[Block]:
+        finding, *rest = self.summary()
+        lines = (
+            f"- {name} has {counted(group.size, self.reading.side)} "
+            f"({group.size / self.population:.1%}), with a mean profile size of "
+            f"{number(group.mean_profile_size)}."
+            for name, group in self.groups.items()
+            if group.size
+        )
+        return [finding, "\n".join(lines), *rest]
+
+    def notice(self) -> str:
+        return SYNTHETIC_GROUPS
 
     def summary(self) -> list[Block]:
         facts = self.check.facts()
@@ -118,6 +136,7 @@ class Assignment(Result):
         ]
 
 
+@presented
 def assign(
     log: Source,
     *,
@@ -134,6 +153,9 @@ def assign(
     format: str | None = None,
     rating: str | int | None = None,
     time: str | int | None = None,
+    plot: PathLike | None = None,
+    figure: str | None = None,
+    report: PathLike | None = None,
     **options: Unpack[LogOptions],
 ) -> Assignment:
     """Label the users (or with ``side="item"`` the items) of a log with FLAG.
@@ -199,6 +221,7 @@ def assign(
             notes=check.notes + [_SHARED_SEED] * (column != COLUMN),
             reading=profiles.reading,
             check=check,
+            _members=_count_members(table),
             _labels=lambda: like(pl.concat(table.frames()), log),
             _labelled=labelled,
         )
@@ -206,6 +229,12 @@ def assign(
     if not is_path(log):
         result.log  # noqa: B018 (made now, in case the caller changes the frame later)
     return result
+
+
+def _count_members(table: LabelTable) -> Ints:
+    sizes, groups = table.model.probabilities.shape
+    cells = table.classes * groups + table.codes[table.draws[0].column]
+    return np.bincount(cells, minlength=sizes * groups).reshape(sizes, groups)
 
 
 def _describe_groups(table: LabelTable, check: Check, exact: bool) -> dict[str, Drawn]:

@@ -42,6 +42,7 @@ class Attachment(Result):
     unlabelled_examples: list[str]
     column: str
     labels_name: str
+    synthetic: bool = field(metadata=UNLISTED)
     groups: dict[str, Presence]
     files: dict[str, str]
     export: Export | None
@@ -120,6 +121,7 @@ def attach(
             unlabelled_examples=examples.to_list(),
             column=saved.column,
             labels_name=saved.name,
+            synthetic=saved.synthetic,
             groups=dict(zip(saved.names, map(Presence, sizes, rows), strict=True)),
             files=delivery.files,
             export=export,

@@ -41,9 +41,10 @@ class Call:
             given |= value if known[name].kind is inspect.Parameter.VAR_KEYWORD else {name: value}
         given = {name: value for name, value in given.items() if value is not None}
         defaults = {n: p.default for n, p in known.items() if p.default not in (p.empty, None, ())}
-        objects: list[str] = []
-        code = {name: _as_python(value, name, objects) for name, value in given.items()}
-        words = _as_words(given, known)
+        literals = {n: None if _is_data(n, given) else _literal(v) for n, v in given.items()}
+        objects = [name for name, literal in literals.items() if literal is None]
+        code = {name: literal or name for name, literal in literals.items()}
+        words = None if objects else _as_words(given, known)
         if words is None or _REQUIRED.get(verb.__name__, set()) - given.keys():
             keywords = "".join(f"    {name}={text},\n" for name, text in code.items())
             text = f"import flag\n\nresult = flag.{verb.__name__}(\n{keywords})"
@@ -91,12 +92,17 @@ def _as_word(value: Any) -> str | None:
     return str(int(value)) if isinstance(value, Integral) else repr(float(value))
 
 
-def _as_python(value: Any, name: str, objects: list[str]) -> str:
-    """A literal; or for data in memory the argument's name, which joins ``objects``."""
-    literal = _literal(value)
-    if literal is None:
-        objects.append(name)
-    return literal or name
+def _is_data(name: str, given: Mapping[str, Any]) -> bool:
+    """Whether an argument holds rows about people. Those never go on a page, however few."""
+    value = given[name]
+    if isinstance(value, str | int | os.PathLike):
+        return False
+    if name == "recs" and isinstance(value, list | tuple | Mapping):
+        systems = value.values() if isinstance(value, Mapping) else value
+        return not all(isinstance(system, str | os.PathLike) for system in systems)
+    if name == "group" and "truth" in given:  # with a table, a list names columns
+        return "table" not in given or not isinstance(value, list | tuple)
+    return name in ("recs", "truth", "prediction", "run", "user")
 
 
 def _literal(value: Any, most: int = _LONGEST) -> str | None:

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from flag.api import synthesis_models as models
+from flag.api.presentation import presented
 from flag.api.results import UNLISTED, Result, reading_facts
 from flag.api.synthesis_columns import (
     ByColumn,
@@ -31,6 +32,7 @@ from flag.data.writers import output_format, write_frames
 from flag.defaults.synthesize import ID_LIMIT, SCALE
 from flag.errors import UsageError
 from flag.labelling.hashing import MAX_SEED
+from flag.labelling.histogram import Floats, Histogram, Ints
 from flag.options import SEED, LogOptions, require_whole
 from flag.progress import progress
 from flag.reports.summary import Block, Facts, Finding, Grid
@@ -60,6 +62,8 @@ class Synthesis(Result):
     notes: list[str]
     files: dict[str, str]
     reading: Reading | None
+    _degrees: list[list[Histogram]] = field(metadata=UNLISTED)
+    """Of users and of items: the target, and what was generated."""
     _graph: Graph = field(metadata=UNLISTED)
     _rows: Callable[[], pl.DataFrame] = field(metadata=UNLISTED)
     _as_given: Callable[[pl.DataFrame], Frame] = field(metadata=UNLISTED)
@@ -81,6 +85,9 @@ class Synthesis(Result):
         """Each item's planted taste, from 1."""
         table = {"item_id": self._graph.item_ids + 1, "taste": self._graph.item_tastes + 1}
         return self._as_given(pl.DataFrame(table).sort("item_id"))
+
+    def notice(self) -> str:
+        return "This log is synthetic. Its users and items are drawn at random, and are not real."
 
     def summary(self) -> list[Block]:
         facts = reading_facts(self.reading)[:1] if self.reading else []
@@ -118,6 +125,7 @@ class Synthesis(Result):
         ]
 
 
+@presented
 def synthesize(
     like: Source | None = None,
     *,
@@ -136,6 +144,9 @@ def synthesize(
     keep: str | Sequence[str] = (),
     seed: int = SEED,
     output: PathLike | None = None,
+    plot: PathLike | None = None,
+    figure: str | None = None,
+    report: PathLike | None = None,
     **options: Unpack[LogOptions],
 ) -> Synthesis:
     """Generate a log in which no user has an item twice.
@@ -212,6 +223,7 @@ def synthesize(
         notes=run.notes(float(target.max()) if parameters else 0) + notes,
         files={} if output is None else {"log": os.fspath(output)},
         reading=reading,
+        _degrees=[_histograms(graph.sizes, run.sizes), _histograms(target, run.popularity)],
         _graph=graph,
         _rows=lambda: pl.concat(_Run(graph, columns).frames()) if held is None else held,
         _as_given=lambda table: frames.like(table, like),
@@ -248,6 +260,11 @@ class _Run:
                 "twice. More items, or a lower --popularity, bring them closer."
             )
         return notes
+
+
+def _histograms(*degrees: Floats | Ints) -> list[Histogram]:
+    whole = (np.rint(part).astype(np.int64) for part in degrees)
+    return [Histogram.of(part[part > 0]) for part in whole]
 
 
 def _refuse(options: Mapping[str, object], reason: str) -> None:

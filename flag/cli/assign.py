@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from flag.cli.export_options import export_options
-from flag.cli.shared import json_option, log_options, model_options, run
+from flag.cli.shared import json_option, log_options, model_options, plot_options, run
 from flag.options import COLUMN, DRAWS, SEED
 
 
@@ -31,6 +31,7 @@ from flag.options import COLUMN, DRAWS, SEED
 )
 @export_options
 @log_options
+@plot_options("assign")
 @json_option
 def command(**arguments: Any) -> None:
     """Give each user (or item) a synthetic group.
@@ -39,4 +40,4 @@ def command(**arguments: Any) -> None:
     """
     result = run("assign", arguments)
     if not arguments["as_json"] and not result.to_dict()["files"]:
-        click.echo("\nNothing was written: give -o for the labelled log, or --labels.")
+        click.echo("\nNo labels were written: give -o for the labelled log, or --labels.")

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from flag.cli.shared import json_option, read_options, run
+from flag.cli.shared import json_option, plot_options, read_options, run
 from flag.defaults import synthesize as defaults
 from flag.options import SEED, SIDES
 
@@ -89,6 +89,7 @@ from flag.options import SEED, SIDES
 )
 @click.option("--distinct", is_flag=True, help="The size filters count distinct pairs, not rows.")
 @read_options
+@plot_options("synthesize")
 @json_option
 def command(**arguments: Any) -> None:
     """Generate a whole log, from parameters or like another.

@@ -228,12 +228,10 @@ def synthesis_charts(result: "Synthesis") -> dict[str, Chart]:
     }
 
     def paint(sheet: Figure) -> None:
-        sides = (
-            ("Items a user", "Users", result.sizes),
-            ("Users an item", "Items", result.popularity),
-        )
-        for axes, (x, who, pair) in zip(style.panels(sheet, 2, 2.8), sides, strict=True):
-            for histogram, look in zip(pair.histograms, looks.values(), strict=True):
+        names = ("Items a user", "Users"), ("Users an item", "Items")
+        grid = style.panels(sheet, 2, 2.8)
+        for axes, (x, who), pair in zip(grid, names, result._degrees, strict=True):
+            for histogram, look in zip(pair, looks.values(), strict=True):
                 if histogram.population:
                     at_least = histogram.counts[::-1].cumsum()[::-1]
                     dot = "o" if len(at_least) == 1 else ""

@@ -44,7 +44,7 @@ def classification_charts(result: "Classification") -> dict[str, Chart]:
     model = MODELS[result.model]
     looks: dict[str, dict[str, Any]] = {
         model: {"color": style.COLOURS[6], "marker": "o"},
-        "Majority class": {"color": GREY, "marker": "s"},
+        "Majority class": {"color": GREY, "marker": "s", "markersize": 8, "fillstyle": "none"},
     }
 
     def paint(sheet: Figure) -> None:

@@ -10,7 +10,7 @@ import polars as pl
 
 from flag.api.assessments import Assessment, bullets, estimate
 from flag.api.rankings import held_out_facts, list_facts
-from flag.api.results import UNLISTED, rows_of
+from flag.api.results import SYNTHETIC_GROUPS, UNLISTED, rows_of
 from flag.data.frames import Frame
 from flag.data.judgements import HeldOutFile
 from flag.data.lists import ListFile
@@ -61,6 +61,10 @@ class Audit(Assessment):
     def tidy(self) -> pl.DataFrame:
         """Every estimate in one table, told apart by ``kind``."""
         return self._tidy
+
+    def notice(self) -> str | None:
+        sides = " and ".join(f"{side}s" for side, file in self.labels.items() if file.synthetic)
+        return SYNTHETIC_GROUPS.replace("groups", f"groups of {sides}", 1) if sides else None
 
     def summary(self) -> list[Block]:
         blocks = [*self._verdict(), Facts(self._facts())]

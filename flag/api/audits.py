@@ -12,6 +12,7 @@ import polars as pl
 from flag.api import assessments
 from flag.api.audit_results import Audit, LabelsFile
 from flag.api.consumers import Consumers, find_members
+from flag.api.presentation import presented
 from flag.api.providers import assess_providers
 from flag.api.rankings import Trial, check_options, parse_metrics, read_training
 from flag.data.frames import is_pandas, like
@@ -32,6 +33,7 @@ CONFIDENCE_LIMIT = 0.999
 _TRAINING_ONLY = ("where", "min_size", "max_size", "distinct", "undirected")
 
 
+@presented
 def audit(
     recs: Any,
     *,
@@ -51,6 +53,9 @@ def audit(
     fail_above: float | None = None,
     output: PathLike | None = None,
     per_user: PathLike | None = None,
+    plot: PathLike | None = None,
+    figure: str | None = None,
+    report: PathLike | None = None,
     **options: Unpack[RankingOptions],
 ) -> Audit:
     """Measure ranking quality by user group, and exposure by item group.

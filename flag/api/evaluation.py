@@ -10,9 +10,11 @@ import polars as pl
 from flag.api.assessments import check_options, common_fields, write_table
 from flag.api.evaluation_results import Evaluation, View
 from flag.api.merges import Merge, parse_merge, resolve_merge
+from flag.api.presentation import presented
 from flag.data.arrays import is_series
 from flag.data.categories import find_name
 from flag.data.frames import like
+from flag.data.names import key
 from flag.data.outputs import Outputs
 from flag.data.places import PathLike
 from flag.data.prediction_columns import Column, open_predictions
@@ -26,10 +28,11 @@ from flag.fairness.counts import Counts
 from flag.fairness.gaps import choose_reference, compare
 from flag.fairness.runs import compare_runs, score_runs, summarise_runs
 from flag.fairness.verdicts import assess
-from flag.options import CONFIDENCE, SEED, ReadOptions, require_choice, require_whole
+from flag.options import COLUMN, CONFIDENCE, SEED, ReadOptions, require_choice, require_whole
 from flag.wording import listed
 
 
+@presented
 def evaluate(
     table: Source | None = None,
     *,
@@ -51,6 +54,9 @@ def evaluate(
     seed: int = SEED,
     fail_above: float | None = None,
     output: PathLike | None = None,
+    plot: PathLike | None = None,
+    figure: str | None = None,
+    report: PathLike | None = None,
     **options: Unpack[ReadOptions],
 ) -> Evaluation:
     """Score a classifier's fairness by class and group, and test the gaps over users.
@@ -86,7 +92,11 @@ def evaluate(
         fine_classes = _choose(positive, counts.classes, classes, "--positive", "classes")
         references = _choose(reference, counts.groups, groups, "--reference", "groups")
         kind = truth.to_frame() if is_series(truth) else table
-        plan = _Plan(metrics, confidence, seed, run is not None, stability, kind)
+        synthetic = any(
+            key(part) == key(COLUMN) if isinstance(part, str) else part.synthetic
+            for part in source.groups
+        )
+        plan = _Plan(metrics, confidence, seed, run is not None, stability, synthetic, kind)
         fine = plan.view(counts, fine_classes, references, fail_above)
         between = coarse = fine
         shown = {classes.get(name, name) for name in fine_classes}
@@ -131,6 +141,7 @@ class _Plan:
     seed: int
     by_run: bool
     stability: bool
+    synthetic: bool
     kind: object
     """Tables are returned as the kind of frame that this is."""
 
@@ -182,6 +193,7 @@ class _Plan:
             **fields,
             classes=counts.classes,
             groups=counts.groups,
+            synthetic=self.synthetic,
             performance=like(performance, self.kind),
             extras=extras,
         )

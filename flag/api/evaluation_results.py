@@ -26,6 +26,7 @@ class View(Assessment):
 
     classes: list[str]
     groups: list[str]
+    synthetic: bool
     accuracy: float
     macro_f1: float
     majority_accuracy: float

@@ -5,7 +5,7 @@ from typing import Any
 
 from flag.api.assessments import bullets
 from flag.api.rankings import held_out_facts, list_facts
-from flag.api.results import Result, reading_facts, rows_of
+from flag.api.results import SYNTHETIC_GROUPS, Result, reading_facts, rows_of
 from flag.data.frames import Frame
 from flag.data.judgements import HeldOutFile
 from flag.data.lists import ListFile
@@ -38,6 +38,9 @@ class Stress(Result):
     test: HeldOutFile
     reading: Reading
     files: dict[str, str]
+
+    def notice(self) -> str:
+        return SYNTHETIC_GROUPS
 
     def summary(self) -> list[Block]:
         crossings = rows_of(self.crossings)

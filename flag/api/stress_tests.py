@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from flag.api import assessments
+from flag.api.presentation import presented
 from flag.api.rankings import (
     Trial,
     among,
@@ -43,6 +44,7 @@ DRAW_LIMIT = 100_000
 _FEW = 30
 
 
+@presented
 def stress(
     recs: Any,
     *,
@@ -58,6 +60,9 @@ def stress(
     seed: int = SEED,
     confidence: float = CONFIDENCE,
     output: PathLike | None = None,
+    plot: PathLike | None = None,
+    figure: str | None = None,
+    report: PathLike | None = None,
     **options: Unpack[RankingOptions],
 ) -> Stress:
     """Trace the gap B - A over FLAG's parameters, with its spread from one label draw to the next.

@@ -6,7 +6,7 @@ import click
 
 from flag.cli.assessments import assessment_options, exit_if_failed
 from flag.cli.rankings import reading_options, scoring_options
-from flag.cli.shared import json_option, run
+from flag.cli.shared import json_option, plot_options, run
 from flag.defaults.audit import BANDS
 from flag.options import SEED
 
@@ -25,6 +25,7 @@ from flag.options import SEED
 @assessment_options
 @click.option("--per-user", metavar="FILE", help="Write each user's scores here.")
 @reading_options
+@plot_options("audit")
 @json_option
 def command(**arguments: Any) -> None:
     """Measure a recommender's ranking quality and exposure by group.

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from flag.cli.rankings import reading_options, scoring_options
-from flag.cli.shared import confidence_option, json_option, numbers_option, run
+from flag.cli.shared import confidence_option, json_option, numbers_option, plot_options, run
 from flag.defaults.audit import STEPS, TOLERANCE
 from flag.options import SEED
 
@@ -25,6 +25,7 @@ from flag.options import SEED
 @confidence_option
 @click.option("-o", "--output", metavar="FILE", help="Write the table: .csv, .md, .tex and others.")
 @reading_options
+@plot_options("stress")
 @json_option
 def command(**arguments: Any) -> None:
     """Trace a recommender's gap between FLAG's groups across alpha and beta.

@@ -109,6 +109,16 @@ def control_rows(data, runs):
             )
 
 
+def ceiling_rows(pokec):
+    """No model that ignores the edges can beat each feature value's own commonest class."""
+    users = pl.read_csv(pokec / "users.csv", columns=["user_id", "bin_work_field"])
+    for name in "categories.csv", "features.csv":
+        features = pl.read_csv(pokec / name)
+        columns = features.columns[1:]
+        counts = features.join(users, on="user_id").group_by(*columns, "bin_work_field").len()
+        yield name, f"{counts.group_by(columns).agg(pl.max('len'))['len'].sum() / len(users):.3f}"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=["article", "controls"], default="article")
@@ -121,6 +131,8 @@ def main():
     else:
         header = ["Task", "Model", "Accuracy", "Majority", "Macro-F1", "Majority"]
         print_table(header, control_rows(data, 2 if options.quick else 10))
+        print()
+        print_table(["Pokec features", "Best binary accuracy"], ceiling_rows(data / "pokec"))
 
 
 if __name__ == "__main__":

@@ -187,5 +187,5 @@ def test_the_notebook_runs_on_generated_data(tmp_path, monkeypatch):
     notebook = nbformat.read(Path(__file__).parents[1] / "notebooks/4-graph-models.ipynb", 4)
     nbclient.execute(notebook, cwd=str(tmp_path), timeout=600)
     shown = str([cell.get("outputs") for cell in notebook.cells])
-    for words in "Data: generated", "RHGN predicts", "CatGCN predicts", "under 25", "synthetic":
+    for words in "Data: generated", "RHGN predicts", "CatGCN predicts", "under 25", "flag_group":
         assert words in shown

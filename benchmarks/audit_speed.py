@@ -13,6 +13,8 @@ import numpy as np
 import polars as pl
 from harness import FLAG, print_table, side_by_side, time_process
 
+import flag
+
 ITEMS, K = 50_000, 10
 PEERS = [sys.executable, Path(__file__).with_name("audit_peers.py")]
 
@@ -22,20 +24,21 @@ def write_files(folder: Path, users: int) -> None:
     random = np.random.default_rng(0)
     first, stride = random.integers(ITEMS, size=(users, 1)), random.integers(1, 99, (users, 1))
     candidates = (first + stride * np.arange(40)) % ITEMS
-    ids, ranks = np.arange(users).repeat(K), np.tile(np.arange(1, K + 1), users)
+    ids, ranks = np.arange(1, users + 1).repeat(K), np.tile(np.arange(1, K + 1), users)
     scores = (1 - (ranks - random.uniform(0.1, 0.9, len(ranks))) / K).round(5)
     run = {"u": ids, "q": "Q0", "i": candidates[:, :K].ravel(), "r": ranks, "s": scores, "t": "x"}
     relevant = random.random(candidates.shape) < 0.075
     relevant[:, -1] = True
-    qrels = {"u": relevant.nonzero()[0], "q": 0, "i": candidates[relevant], "r": 1}
+    qrels = {"u": relevant.nonzero()[0] + 1, "q": 0, "i": candidates[relevant], "r": 1}
     shuffled = pl.DataFrame(run).sample(fraction=1, shuffle=True, seed=0)
     for name, table in ("run", run), ("shuffled", shuffled), ("qrels", qrels):
         pl.DataFrame(table).write_csv(folder / f"{name}.txt", separator=" ", include_header=False)
     groups = np.where(random.random(users) < 0.3, "B", "A")
-    pl.DataFrame({"user_id": range(users), "flag_group": groups}).write_csv(folder / "labels.csv")
-    owners = np.arange(users).repeat(np.minimum(random.zipf(2, users), 5000))
-    log = {"user_id": owners, "item_id": random.integers(ITEMS, size=len(owners))}
-    pl.DataFrame(log).write_csv(folder / "train.csv")
+    pl.DataFrame({"user_id": range(1, users + 1), "flag_group": groups}).write_csv(
+        folder / "labels.csv"
+    )
+    shape = {"items": ITEMS, "exponent": 2, "max_size": 5000}
+    flag.synthesize(users=users, **shape, output=folder / "train.csv")
 
 
 def main(folder: Path, users: int, peers: list[str], repeats: int) -> None:

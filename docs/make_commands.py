@@ -12,7 +12,8 @@ INTRODUCTION = """\
 
 `flag COMMAND --help` prints the same. With `--json`, a command prints its result as JSON and
 nothing else, with `null` for what is undefined or unbounded. Exit codes: 0 done; 1 bad data or
-infeasible parameters; 2 bad usage. `python docs/make_commands.py` writes this page.
+infeasible parameters; 2 bad usage; 3 a gap above `--fail-above`.
+`python docs/make_commands.py` writes this page.
 """
 
 

@@ -14,6 +14,7 @@ SWEEP_STEPS = 9
 
 Side = Literal["user", "item"]
 SIDES: tuple[Side, Side] = ("user", "item")
+ENGINES = ("local", "spark")
 INPUT_FORMATS = ("table", "adjacency", "sizes", "jsonl", "parquet", "arrow", "xlsx")
 
 
@@ -25,6 +26,8 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     header: bool | None
     sheet: str | None
+    engine: str | None
+    master: str | None
 
 
 class LogOptions(ReadOptions, total=False):

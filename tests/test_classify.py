@@ -1,7 +1,6 @@
 """``classify`` from end to end: what the models learn, and what they must not see."""
 
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -177,15 +176,3 @@ def test_nba_salaries_beat_the_majority(data, model, features):
     result = flag.classify(model=model, **options)
     assert (result.graph.users, result.graph.isolated_users) == (403, 3)
     assert result.accuracy > result.majority_accuracy + 0.08
-
-
-def test_the_notebook_runs_on_generated_data(tmp_path, monkeypatch):
-    nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
-    pytest.importorskip("ipykernel")
-    monkeypatch.delenv("FLAG_TEST_DATA", raising=False)
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    notebook = nbformat.read(Path(__file__).parents[1] / "notebooks/4-graph-models.ipynb", 4)
-    nbclient.execute(notebook, cwd=str(tmp_path), timeout=600)
-    shown = str([cell.get("outputs") for cell in notebook.cells])
-    for words in "Data: generated", "RHGN predicts", "CatGCN predicts", "under 25", "flag_group":
-        assert words in shown

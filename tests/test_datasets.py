@@ -151,3 +151,8 @@ def test_counting_equals_brute_force(write, edges, distinct, undirected):
     expected = {str(node): sum(a == node for a, _ in ends) for node, _ in ends}
     log = write("edges.csv", pl.DataFrame(edges, ["source", "target"], orient="row").write_csv())
     assert sizes(log, distinct=distinct, undirected=undirected) == expected
+
+
+def test_decimal_commas_that_cannot_be_thousands_marks(write):
+    log = write("log.csv", "user;x\n1;0,865\n2;1,5e-3\n3;1234,567\n4;-0,900\n")
+    assert "".join(sizes(log, where=["x>0", "x<1"])) == "12"

@@ -103,7 +103,8 @@ def test_every_option_is_a_keyword(verb):
     command = main.get_command(click.Context(main), verb)
     keywords = set(inspect.signature(getattr(flag, verb)).parameters) - {"options"}
     options = {parameter.name for parameter in command.params} - {"as_json"}
-    assert options == keywords | LogOptions.__optional_keys__
+    local_only = {"engine", "master"} if verb == "calibrate" else set()
+    assert options == keywords | LogOptions.__optional_keys__ - local_only
 
 
 def loaded_by(*words):
@@ -131,3 +132,9 @@ def test_long_runs_show_progress_on_a_terminal_only(monkeypatch):
         monkeypatch.setattr(sys, "stderr", stream)
         flag.fit(LOG)
         assert ("Counting" in stream.getvalue()) == terminal
+
+
+def test_pandas_cells_that_are_arrays(tmp_path):
+    nested = LOG.with_columns(extra=pl.concat_list(pl.struct(a="item_id")))
+    flag.assign(nested.to_pandas(), **HALF, output=tmp_path / "o.parquet")
+    assert pl.read_parquet(tmp_path / "o.parquet").drop("flag_group").equals(nested)

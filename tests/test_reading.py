@@ -8,6 +8,8 @@ import json
 import lzma
 import zipfile
 
+import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
@@ -88,6 +90,9 @@ FORMS = {
     "empty rows": "\n" + CLEAN.replace("\n3,1", "\n\n,,\n   \n3,1") + "\n\n",
     "spaces": CLEAN.replace(",", " , "),
     "spaces and quotes": LOG.write_csv(quote_style="always").replace('",', '", ').replace(".", ","),
+    "repeated header": CLEAN.replace("\n3,1,", f"\n{CLEAN.split()[0]}\n3,1,"),
+    "comma floats": LOG.cast(pl.Float64).write_csv(separator=";", decimal_comma=True),
+    "savetxt": written(lambda file: np.savetxt(file, LOG.cast(pl.Float64).to_numpy())),
     "upper case": CLEAN.upper(),
     "words": CLEAN.replace("user_id", "User ID").replace("item_id", "Movie ID"),
     "amazon": LOG[:, ::-1].write_csv().replace("user_id", "reviewerID").replace("item_id", "asin"),
@@ -224,7 +229,9 @@ REFUSED = {
     "repeated name": ("user,user,item\n1,2,3\n", "several possible user columns"),
     "even adjacency": ("0 11 12 13\n1 14 15 16\n2 11 17 18\n", "--input-format adjacency"),
     "totals row": (CLEAN + "Total,,99\n", "totals row"),
-    "repeated header": (CLEAN + CLEAN, "repeated header"),
+    "numbered header": ("0,1,2\n" + BARE, "--header or --no-header"),
+    "tar": (b"x" * 257 + b"ustar" + bytes(99), "tar archive"),
+    "rounded by %g": ("user,item\n1.23457e+06,1\n", "stored as floats"),
     "rounded ids": ("user,item\n1.23457E+15,1\n", "stored as floats"),
     "deep stray byte": (DEEP.encode() + b"\xe9,1\n", "line 300,002.*--encoding"),
     "early stray byte": (DEEP[:50].encode() + b"\xe9,1\n", "line 12.*--encoding"),
@@ -269,6 +276,33 @@ def test_a_sheet_keeps_every_digit(write):
     rows = [["Title"], [], ["user", "score"], ["007", 0.123456789012345], [], ["8", 1e-12], [9, 4]]
     log = flag.assign(write("log.xlsx", workbook(Log=[[], *rows])), alpha=0, beta=0.5).log
     assert log[:, :2].rows() == [("007", "0.123456789012345"), ("8", "1e-12"), ("9", "4")]
+
+
+def test_a_numbered_header_gives_positions(write):
+    assert labels(write("log.csv", "0,1,2\n" + BARE), header=True, user=1) == EXPECTED
+    frame = pd.DataFrame([[5, 7, 1], [4, 7, 2], [3, 8, 1]])
+    assert list(flag.assign(frame, user=1, item=2, alpha=0, beta=0.5).labels["user_id"]) == [7, 8]
+
+
+def test_rows_joined_by_quotes_are_pointed_out(write):
+    log = write("log.csv", 'user,item,title\n1,2,"Al\n1,3,b\n2,3,12"\n3,4,d\n')
+    assert "Quoted cells hold 2 line breaks" in repr(flag.fit(log))
+
+
+def test_times_and_mixed_cells_in_a_sheet(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "log.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["user", "at", "for"], [1, None, None], [2, None, "x"]]):
+            sheet.write_row(number, 1, row)
+        sheet.write(1, 2, 0.4375, book.add_format({"num_format": "hh:mm"}))
+        sheet.write(1, 3, 1.25, book.add_format({"num_format": "[h]:mm"}))
+    log = flag.assign(tmp_path / "log.xlsx", alpha=0, beta=0.5).log
+    assert (log["at"][0], log["for"][1]) == ("10:30:00", "x")
+
+
+def test_movielens_tables_have_their_names_anywhere(write):
+    users = write("users.dat", "1::F::1::10::48067\n2::M::56::16::70072\n")
+    assert set(flag.attach(LOG, labels=users, column="gender").groups) == {"F", "M"}
 
 
 def test_limits(write, monkeypatch):

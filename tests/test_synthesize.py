@@ -246,3 +246,12 @@ def test_kept_ratings_are_numbers_and_other_text_stays(write, cell):
 def test_a_mistyped_keyword_is_named():
     with pytest.raises(flag.UsageError, match="unknown option 'taste'"):
         flag.synthesize(**SMALL, taste=3)
+
+
+def test_years_compact_dates_and_times_of_day_are_not_taken_for_numbers():
+    shape = {"users": 50, "items": 50, "exponent": 1.5}
+    expected = flag.synthesize(**shape, time="2020-01-01..2023-12-31").log
+    for period in "2020..2023", "20200101..20231231":
+        assert flag.synthesize(**shape, time=period).log.equals(expected)
+    with pytest.raises(flag.UsageError, match="times of day"):
+        flag.synthesize(**shape, context="hour=08:00,12:30")

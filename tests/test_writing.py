@@ -265,3 +265,22 @@ def test_changing_the_separator_equals_parsing_and_writing(write, tmp_path, note
     )
     expected = result.log.write_csv(separator="," if name == "o.csv" else "\t")
     assert (tmp_path / name).read_text() == expected
+
+
+def test_json_numbers_survive_conversion(write, tmp_path):
+    lines = [
+        '{"user":1,"item":9007199254740993,"r":4.50,"n":{"x":1e3},"t":"a 1 \\" 2"}',
+        '{"user":2,"item":3.0,"r":4,"l":[1.5],"t":"-"}',
+    ]
+    log = write("log.jsonl", "\n".join(lines))
+    for name in "o.csv", "o.parquet":
+        flag.assign(log, **HALF, output=tmp_path / name)
+    text, typed = (
+        pl.read_csv(tmp_path / "o.csv", infer_schema=False),
+        pl.read_parquet(tmp_path / "o.parquet"),
+    )
+    assert text.drop("flag_group").rows() == [
+        ("1", "9007199254740993", "4.50", "1e3", 'a 1 " 2', None),
+        ("2", "3", "4", None, "-", "[1.5]"),
+    ]
+    assert typed.select("item", "r").rows() == [("9007199254740993", 4.5), ("3", 4.0)]

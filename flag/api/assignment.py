@@ -5,22 +5,20 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Unpack
 
-import numpy as np
-import polars as pl
-
-from flag.api.delivery import Delivery, ExportOptions, delivered
+from flag.api.delivery import ExportOptions, delivered
 from flag.api.feasibility import Check, Expectation, assess, for_request
-from flag.api.label_table import Draw, LabelTable
+from flag.api.jobs import start_job
+from flag.api.label_table import Plan
 from flag.api.parameters import Groups, Request
 from flag.api.presentation import presented
 from flag.api.results import SYNTHETIC_GROUPS, UNLISTED, Result, log_arguments
 from flag.data.exports.folders import Export
-from flag.data.frames import Frame, like
-from flag.data.labelled import LabelledLog, require_new_column
+from flag.data.frames import Frame
+from flag.data.labelled import require_new_column
 from flag.data.logs import Log
 from flag.data.outputs import Outputs
 from flag.data.places import PathLike
-from flag.data.profiles import Reading, count_profiles
+from flag.data.readings import Reading
 from flag.data.sources import Source, is_path
 from flag.errors import InfeasibleError, UsageError
 from flag.labelling.draws import with_whole_sizes
@@ -45,6 +43,15 @@ class Drawn(Expectation):
     size: int
     interactions: int
     mean_profile_size: float | None
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One labelling: its column in the labels file, and the seed that gives it alone."""
+
+    column: str
+    seed: int
+    sizes: dict[str, int]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -72,7 +79,7 @@ class Assignment(Result):
     _members: Ints = field(metadata=UNLISTED)
     """How many of each group were drawn, with a row a profile size."""
     _labels: Callable[[], Frame] = field(metadata=UNLISTED)
-    _labelled: LabelledLog = field(metadata=UNLISTED)
+    _log: Callable[[], Frame] = field(metadata=UNLISTED)
 
     @cached_property
     def labels(self) -> Frame:
@@ -82,7 +89,7 @@ class Assignment(Result):
     @cached_property
     def log(self) -> Frame:
         """The log with its label column. A file is read again to give it."""
-        return self._labelled.collect()
+        return self._log()
 
     def page_blocks(self) -> list[Block]:
         finding, *rest = self.summary()
@@ -185,10 +192,12 @@ def assign(
     options = for_request(options, request)
     opened = Log(log, options)
     require_new_column(opened, column)
+    if exact and opened.table.is_distributed:
+        raise UsageError("--exact is not available on Spark: it needs every id in one place.")
 
     with Outputs([*opened.dataset.files, parameters]) as outputs:
-        delivery = Delivery(outputs, opened, ExportOptions(format, rating, time), output, labels)
-        profiles = count_profiles(opened, again=output is not None)
+        job = start_job(outputs, opened, ExportOptions(format, rating, time), output, labels)
+        delivery, profiles = job.delivery, job.profiles
         model, exponent = request.model(profiles.histogram)
         arguments = log_arguments(log, options)
         check = assess(model, exponent, request, profiles.reading, arguments)
@@ -199,9 +208,8 @@ def assign(
             rounded = " (--exact rounds each share to whole members.)" * exact
             raise InfeasibleError(check.problem + rounded)
 
-        table = LabelTable(profiles, model, column, range(seed, seed + draws), exact)
-        labelled = LabelledLog(profiles, column, model.names, table.keys, table.codes[column])
-        export = delivery.write(labelled, table.frames())
+        plan = Plan(model, column, range(seed, seed + draws), exact)
+        drawing = job.draw(plan)
         result = Assignment(
             population=check.population,
             seed=seed,
@@ -212,18 +220,21 @@ def assign(
             exponent=exponent,
             exact=exact,
             column=column,
-            groups=_describe_groups(table, check, exact),
-            draws=table.draws,
+            groups=_describe_groups(plan, drawing.members, check),
+            draws=[
+                Draw(name, each, dict(zip(model.names, sizes, strict=True)))
+                for name, each, sizes in zip(plan.columns, plan.seeds, drawing.sizes, strict=True)
+            ],
             rows=profiles.reading.rows_kept,
-            unlabelled_rows=labelled.unlabelled_rows,
+            unlabelled_rows=drawing.unlabelled_rows,
             files=delivery.files,
-            export=export,
+            export=drawing.export,
             notes=check.notes + [_SHARED_SEED] * (column != COLUMN),
             reading=profiles.reading,
             check=check,
-            _members=_count_members(table),
-            _labels=lambda: like(pl.concat(table.frames()), log),
-            _labelled=labelled,
+            _members=drawing.members,
+            _labels=drawing.labels,
+            _log=drawing.log,
         )
         delivery.record("assign", result.to_dict(), synthetic=True)
     if not is_path(log):
@@ -231,21 +242,14 @@ def assign(
     return result
 
 
-def _count_members(table: LabelTable) -> Ints:
-    sizes, groups = table.model.probabilities.shape
-    cells = table.classes * groups + table.codes[table.draws[0].column]
-    return np.bincount(cells, minlength=sizes * groups).reshape(sizes, groups)
-
-
-def _describe_groups(table: LabelTable, check: Check, exact: bool) -> dict[str, Drawn]:
-    first = table.draws[0]
-    totals = np.bincount(table.codes[first.column], table.sizes, minlength=len(first.sizes))
+def _describe_groups(plan: Plan, members: Ints, check: Check) -> dict[str, Drawn]:
+    sizes, totals = members.sum(axis=0).tolist(), (plan.model.histogram.sizes @ members).tolist()
     return {
         name: Drawn(
-            **vars(check.groups[name]) | ({"size_sd": 0.0} if exact else {}),
+            **vars(check.groups[name]) | ({"size_sd": 0.0} if plan.exact else {}),
             size=size,
-            interactions=int(total),
-            mean_profile_size=float(total / size) if size else None,
+            interactions=total,
+            mean_profile_size=total / size if size else None,
         )
-        for (name, size), total in zip(first.sizes.items(), totals, strict=True)
+        for name, size, total in zip(plan.model.names, sizes, totals, strict=True)
     }

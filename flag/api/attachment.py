@@ -1,24 +1,22 @@
 """``attach``: put saved labels on any log, by id."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Unpack
 
-import numpy as np
-
-from flag.api.delivery import Delivery, ExportOptions, delivered
+from flag.api.delivery import ExportOptions, delivered
+from flag.api.jobs import start_job
 from flag.api.results import UNLISTED, Result, reading_facts
 from flag.data.exports.folders import Export
 from flag.data.frames import Frame
-from flag.data.ids import EMPTY, natural_order
-from flag.data.labelled import LabelledLog, require_new_column
+from flag.data.labelled import require_new_column
 from flag.data.labels import read_labels
-from flag.data.logs import Log
+from flag.data.logs import Log, open_log
 from flag.data.outputs import Outputs
 from flag.data.places import PathLike
-from flag.data.profiles import Reading, count_profiles
+from flag.data.readings import Reading
 from flag.data.sources import Source, is_path
-from flag.data.tables import UNLABELLED
 from flag.options import LogOptions
 from flag.reports.summary import Block, Facts, Finding, Grid
 from flag.wording import counted, listed
@@ -47,12 +45,12 @@ class Attachment(Result):
     files: dict[str, str]
     export: Export | None
     reading: Reading
-    _labelled: LabelledLog = field(metadata=UNLISTED)
+    _log: Callable[[], Frame] = field(metadata=UNLISTED)
 
     @cached_property
     def log(self) -> Frame:
         """The log with its label column. A file is read again to give it."""
-        return self._labelled.collect()
+        return self._log()
 
     def summary(self) -> list[Block]:
         side = self.reading.side
@@ -61,7 +59,7 @@ class Attachment(Result):
             who = (
                 f"{counted(self.unlabelled_ids, side)}, such as {listed(self.unlabelled_examples)}"
             )
-            facts.append(("Not in labels", who))
+            facts.append(("No label for", who))
         labelled = self.rows - self.unlabelled_rows
         rest = f" The other {self.unlabelled_rows:,} have an empty label." * bool(
             self.unlabelled_rows
@@ -95,38 +93,26 @@ def attach(
     With a toolkit as ``format``, ``output`` is a folder for its files, and ``rating`` and ``time``
     may name columns.
     """
-    saved = read_labels(labels, column, options.get("side"))
-    opened = Log(log, {**options, "side": saved.side})
+    dataset = open_log(log, options)
+    saved = read_labels(labels, column, options.get("side"), dataset.log)
+    opened = Log(dataset, {**options, "side": saved.side})
     require_new_column(opened, saved.column)
     with Outputs([*opened.dataset.files, labels]) as outputs:
-        delivery = Delivery(outputs, opened, ExportOptions(format, rating, time), output)
-        profiles = count_profiles(opened, again=output is not None)
-        keys = opened.vocabulary.encode(saved.ids)
-        labelled = LabelledLog(profiles, saved.column, saved.names, keys, saved.codes)
-        present = np.flatnonzero(profiles.rows)
-        codes = labelled.codes_by_key[present]
-        strangers = opened.vocabulary.decode(present[(codes == UNLABELLED) & (present != EMPTY)])
-        examples = strangers.gather(natural_order(strangers)[:3])
-        if (codes == UNLABELLED).all():
-            raise saved.no_match(opened.table.name, examples)
-        sizes, rows = (
-            np.bincount(codes + 1, weights, len(saved.names) + 1)[1:].astype(int).tolist()
-            for weights in (None, profiles.rows[present])
-        )
-        export = delivery.write(labelled)
+        job = start_job(outputs, opened, ExportOptions(format, rating, time), output)
+        delivery, profiles, joined = job.delivery, job.profiles, job.join(saved)
         result = Attachment(
             rows=profiles.reading.rows_kept,
-            unlabelled_rows=labelled.unlabelled_rows,
-            unlabelled_ids=len(strangers),
-            unlabelled_examples=examples.to_list(),
+            unlabelled_rows=profiles.reading.rows_kept - sum(joined.rows),
+            unlabelled_ids=joined.strangers,
+            unlabelled_examples=joined.examples,
             column=saved.column,
             labels_name=saved.name,
             synthetic=saved.synthetic,
-            groups=dict(zip(saved.names, map(Presence, sizes, rows), strict=True)),
+            groups=dict(zip(saved.names, map(Presence, joined.sizes, joined.rows), strict=True)),
             files=delivery.files,
-            export=export,
+            export=joined.export,
             reading=profiles.reading,
-            _labelled=labelled,
+            _log=joined.log,
         )
         delivery.record("attach", result.to_dict(), synthetic=saved.synthetic)
     if not is_path(log):

@@ -5,7 +5,7 @@ from typing import Any
 
 from flag.api.results import UNLISTED, Result, reading_facts, rows_of
 from flag.data.frames import Frame
-from flag.data.profiles import Reading
+from flag.data.readings import Reading
 from flag.errors import UsageError
 from flag.labelling.calibration import LEVEL, Calibrated, Estimate
 from flag.labelling.histogram import Histogram, Ints

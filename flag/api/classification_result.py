@@ -9,7 +9,7 @@ from flag.api.results import UNLISTED, Result, rows_of
 from flag.data.features import Feature
 from flag.data.frames import Frame
 from flag.data.graphs import GraphFacts
-from flag.data.profiles import Reading
+from flag.data.readings import Reading
 from flag.defaults.classify import MODELS
 from flag.reports.summary import Block, Facts, Finding, Grid
 from flag.wording import command, counted, listed

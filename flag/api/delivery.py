@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -78,9 +77,13 @@ class Delivery:
             outputs.reserve(path)
             output_format(path, log if role == "log" else None)
         beside = [self._folder.path / "run"] if self._folder else []
-        if beside := beside + [Path(p) for p in self.files.values() if not is_stream(p)]:
-            self.files["record"] = str(record_path(beside[0]))
-            outputs.reserve(self.files["record"])
+        self.record_beside([*beside, *(p for p in self.files.values() if not is_stream(p))])
+
+    def record_beside(self, paths: Iterable[PathLike]) -> None:
+        """Claim the run record's name, beside the first of these, if any."""
+        if (first := next(iter(paths), None)) is not None:
+            self.files["record"] = str(record_path(first))
+            self._outputs.reserve(self.files["record"])
 
     def write(self, labelled: LabelledLog, labels: Iterable[pl.DataFrame] = ()) -> Export | None:
         if "labels" in self.files:

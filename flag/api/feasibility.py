@@ -7,7 +7,7 @@ from flag.api.parameters import Groups, Request
 from flag.api.presentation import presented
 from flag.api.results import SYNTHETIC_GROUPS, UNLISTED, Result, log_arguments, reading_facts
 from flag.data.places import PathLike
-from flag.data.profiles import Reading
+from flag.data.readings import Reading
 from flag.data.sizes import read_histogram
 from flag.data.sources import Source
 from flag.labelling.feasibility import explain_certainty, explain_infeasible

@@ -10,7 +10,7 @@ from flag.api.presentation import presented
 from flag.api.results import UNLISTED, Result, reading_facts, rows_of
 from flag.data.frames import Frame, like
 from flag.data.places import PathLike
-from flag.data.profiles import Reading
+from flag.data.readings import Reading
 from flag.data.sizes import SIZE_LIMIT, read_histogram
 from flag.data.sources import Source
 from flag.labelling.histogram import Histogram

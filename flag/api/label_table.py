@@ -6,44 +6,50 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from flag.data.profiles import Profiles
-from flag.labelling.draws import Codes, draw_exact, draw_independent
+from flag.labelling.draws import draw_exact, draw_independent
 from flag.labelling.hashing import digest
+from flag.labelling.histogram import Ints
 from flag.labelling.model import Model
 
 _CELLS_AT_ONCE = 1 << 21
 
 
 @dataclass(frozen=True)
-class Draw:
-    """One labelling: its column in the labels file, and the seed that gives it alone."""
+class Plan:
+    """What to draw."""
 
+    model: Model
     column: str
-    seed: int
-    sizes: dict[str, int]
+    seeds: range
+    exact: bool
+
+    @property
+    def columns(self) -> list[str]:
+        """A column of labels for each seed."""
+        return [self.column, *(f"{self.column}_{k}" for k in range(2, len(self.seeds) + 1))]
 
 
 class LabelTable:
-    """The population in order of id, with a column of labels for each seed."""
+    """Labels for some or all of the population. An exact draw needs all of it."""
 
-    def __init__(
-        self, profiles: Profiles, model: Model, column: str, seeds: range, exact: bool
-    ) -> None:
-        self.profiles, self.model = profiles, model
-        self.keys, self.ids = profiles.in_order()
-        self.sizes = profiles.sizes[self.keys]
-        self.classes = model.histogram.locate(self.sizes)
-        digests, draw = digest(self.ids), draw_exact if exact else draw_independent
-        self.codes: dict[str, Codes] = {}
-        self.draws = []
-        for count, seed in enumerate(seeds, 1):
-            name = column if count == 1 else f"{column}_{count}"
-            codes = self.codes[name] = draw(model, self.classes, digests, seed)
-            sizes = np.bincount(codes, minlength=len(model.names)).tolist()
-            self.draws.append(Draw(name, seed, dict(zip(model.names, sizes, strict=True))))
+    def __init__(self, plan: Plan, ids: pl.Series, sizes: Ints) -> None:
+        self.model, self.ids, self.sizes = plan.model, ids, sizes
+        self.classes = plan.model.histogram.locate(sizes)
+        digests, draw = digest(ids), draw_exact if plan.exact else draw_independent
+        self.codes = {
+            column: draw(plan.model, self.classes, digests, seed)
+            for column, seed in zip(plan.columns, plan.seeds, strict=True)
+        }
 
-    def frames(self) -> Iterator[pl.DataFrame]:
-        names, dtype = pl.Series(self.model.names), self.profiles.id_dtype
+    def members(self, column: str) -> Ints:
+        """How many of each group were drawn, with a row a profile size."""
+        sizes, groups = self.model.probabilities.shape
+        cells = self.classes * groups + self.codes[column]
+        return np.bincount(cells, minlength=sizes * groups).reshape(sizes, groups)
+
+    def frames(self, id_column: str, dtype: pl.DataType) -> Iterator[pl.DataFrame]:
+        """The labels file, in parts. Ids that came as numbers go back as numbers."""
+        names = pl.Series(self.model.names)
         step = _CELLS_AT_ONCE // (len(self.codes) + len(names))
         for first in range(0, len(self.ids), step):
             part = slice(first, first + step)
@@ -51,7 +57,7 @@ class LabelTable:
             probabilities = self.model.probabilities[self.classes[part]]
             yield pl.DataFrame(
                 {
-                    f"{self.profiles.log.side}_id": ids.cast(dtype) if dtype.is_numeric() else ids,
+                    id_column: ids.cast(dtype) if dtype.is_numeric() else ids,
                     "profile_size": self.sizes[part],
                     **{column: names.gather(codes[part]) for column, codes in self.codes.items()},
                     **{f"p_{name}": probabilities[:, k] for k, name in enumerate(names)},

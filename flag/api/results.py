@@ -13,7 +13,7 @@ from flag.api.calls import Call
 from flag.api.presentation import plot_result, report_result
 from flag.data.frames import Frame, is_pandas
 from flag.data.places import PathLike
-from flag.data.profiles import Reading
+from flag.data.readings import Reading
 from flag.data.sources import Source, is_path
 from flag.reports.summary import Block, as_text
 from flag.wording import counted
@@ -112,7 +112,9 @@ def reading_facts(reading: Reading) -> list[tuple[str, str]]:
     if reading.empty_id_rows:
         facts.append(("No id", f"{counted(reading.empty_id_rows, 'row')}, kept with no label"))
     if reading.skipped_lines:
-        facts.append(("Skipped", counted(reading.skipped_lines, "empty or comment line")))
+        facts.append(
+            ("Skipped", counted(reading.skipped_lines, "empty, comment or repeated header line"))
+        )
     return facts + [("Note", note) for note in reading.notes]
 
 

@@ -9,7 +9,7 @@ from flag.api.results import SYNTHETIC_GROUPS, Result, reading_facts, rows_of
 from flag.data.frames import Frame
 from flag.data.judgements import HeldOutFile
 from flag.data.lists import ListFile
-from flag.data.profiles import Reading
+from flag.data.readings import Reading
 from flag.reports.summary import Block, Facts, Finding, Grid
 from flag.wording import counted, number
 

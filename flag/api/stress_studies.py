@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from flag.api.label_table import LabelTable
+from flag.api.label_table import LabelTable, Plan
 from flag.api.rankings import Trial
 from flag.data.profiles import Profiles
 from flag.fairness.means import Moments
@@ -149,5 +149,8 @@ class Study:
     def _scores(self, model: Model, seed: int) -> Floats:
         if not callable(self.system):
             return self.system
-        labels = LabelTable(self.training, model, COLUMN, range(seed, seed + 1), exact=False)
-        return self.trial.score(self.system(pl.concat(labels.frames()))).scores
+        keys, ids = self.training.in_order()
+        plan = Plan(model, COLUMN, range(seed, seed + 1), exact=False)
+        table = LabelTable(plan, ids, self.training.sizes[keys])
+        labels = pl.concat(table.frames("user_id", self.training.id_dtype))
+        return self.trial.score(self.system(labels)).scores

@@ -12,7 +12,7 @@ from flag.api.presentation import presented
 from flag.api.results import SYNTHETIC_GROUPS, UNLISTED, Result, reading_facts, rows_of
 from flag.data.frames import Frame, like
 from flag.data.places import PathLike
-from flag.data.profiles import Reading
+from flag.data.readings import Reading
 from flag.data.sizes import read_histogram
 from flag.data.sources import Source
 from flag.errors import InfeasibleError, UsageError

@@ -26,7 +26,7 @@ from flag.data.frames import Frame
 from flag.data.logs import Log
 from flag.data.outputs import Outputs
 from flag.data.places import PathLike
-from flag.data.profiles import Reading
+from flag.data.readings import Reading
 from flag.data.sources import Source
 from flag.data.writers import output_format, write_frames
 from flag.defaults.synthesize import ID_LIMIT, SCALE

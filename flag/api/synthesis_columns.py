@@ -125,6 +125,11 @@ def _pairs(option: str, given: Shares) -> list[tuple[str, float | None]]:
     """Each value as text, with the number after its last colon, if it has a colon."""
     entries: list[tuple[object, Any]]
     if isinstance(given, str):
+        if re.fullmatch(r"(\d\d?:[0-5]\d,?)+", given) and re.search(r"(^|[,:])0\d", given):
+            raise UsageError(
+                f"{option} takes what follows a colon as a share. For times of day, give each a "
+                "share too, as in 08:00:1,12:30:1."
+            )
         parts = (text.rpartition(":") for text in given.split(","))
         entries = [(value, rest) if colon else (rest, None) for value, colon, rest in parts]
     elif isinstance(given, Mapping):
@@ -162,9 +167,12 @@ def _distribution(option: str, name: str, given: Shares) -> Distribution:
 
 
 def _period(text: str) -> tuple[int, int]:
-    """The first second, and the one after the last. A date stands for its whole day, in UTC."""
+    """The first second, and the one after the last. A date or a year counts whole, in UTC."""
 
     def seconds(moment: str, last: bool) -> int:
+        if re.fullmatch(r"(19|20)\d\d", moment):
+            moment += "-12-31" if last else "-01-01"
+        moment = re.sub(r"^((?:19|20)\d\d)([01]\d)([0-3]\d)$", r"\1-\2-\3", moment)
         if re.fullmatch(r"-?\d{1,15}", moment):
             return int(moment) + last
         day = datetime.strptime(moment, "%Y-%m-%d").replace(tzinfo=UTC)

@@ -5,7 +5,14 @@ from typing import Any
 import click
 
 from flag.cli.export_options import export_options
-from flag.cli.shared import json_option, log_options, model_options, plot_options, run
+from flag.cli.shared import (
+    engine_options,
+    json_option,
+    log_options,
+    model_options,
+    plot_options,
+    run,
+)
 from flag.options import COLUMN, DRAWS, SEED
 
 
@@ -32,6 +39,7 @@ from flag.options import COLUMN, DRAWS, SEED
 @export_options
 @log_options
 @plot_options("assign")
+@engine_options
 @json_option
 def command(**arguments: Any) -> None:
     """Give each user (or item) a synthetic group.

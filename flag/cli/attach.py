@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from flag.cli.export_options import export_options
-from flag.cli.shared import json_option, log_options, run
+from flag.cli.shared import engine_options, json_option, log_options, run
 
 
 @click.command("attach")
@@ -21,6 +21,7 @@ from flag.cli.shared import json_option, log_options, run
 @click.option("--column", metavar="NAME", help="Which attribute or draw of the labels file.")
 @export_options
 @log_options
+@engine_options
 @json_option
 def command(**arguments: Any) -> None:
     """Put saved labels on another log, such as a test split."""

@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from flag.cli.shared import json_option, log_options, model_options, plot_options, run
+from flag.cli.shared import (
+    engine_options,
+    json_option,
+    log_options,
+    model_options,
+    plot_options,
+    run,
+)
 from flag.errors import InfeasibleError
 
 
@@ -13,6 +20,7 @@ from flag.errors import InfeasibleError
 @model_options
 @log_options
 @plot_options("check")
+@engine_options
 @json_option
 def command(**arguments: Any) -> None:
     """Tell whether alpha and beta are feasible, and what to expect.

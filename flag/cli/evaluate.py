@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from flag.cli.assessments import assessment_options, exit_if_failed
-from flag.cli.shared import json_option, plot_options, read_options, run
+from flag.cli.shared import engine_options, json_option, plot_options, read_options, run
 from flag.defaults.evaluate import METRICS, SPELLINGS
 from flag.options import COLUMN, SEED
 
@@ -50,6 +50,7 @@ from flag.options import COLUMN, SEED
 @assessment_options
 @read_options
 @plot_options("evaluate")
+@engine_options
 @json_option
 def command(**arguments: Any) -> None:
     """Measure a classifier's fairness, for any classes and groups.

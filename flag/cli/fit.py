@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from flag.cli.shared import json_option, log_options, plot_options, run
+from flag.cli.shared import engine_options, json_option, log_options, plot_options, run
 
 
 def upper_bound(text: str) -> float:
@@ -23,6 +23,7 @@ def upper_bound(text: str) -> float:
 )
 @log_options
 @plot_options("fit")
+@engine_options
 @json_option
 def command(**arguments: Any) -> None:
     """Summarise the profile sizes, and fit their power law."""

@@ -10,7 +10,7 @@ from click.core import ParameterSource
 
 import flag
 from flag.defaults.figures import FIGURES
-from flag.options import CONFIDENCE, INPUT_FORMATS, SIDES
+from flag.options import CONFIDENCE, ENGINES, INPUT_FORMATS, SIDES
 
 if TYPE_CHECKING:
     from flag.api.results import Result
@@ -102,6 +102,15 @@ log_options = together(
     read_options,
 )
 
+engine_options = together(
+    click.option(
+        "--engine",
+        type=click.Choice(ENGINES, case_sensitive=False),
+        help="Where the rows are processed: here, unless this says spark.",
+    ),
+    click.option("--master", metavar="URL", help="The Spark cluster, such as spark://host:7077."),
+)
+
 model_options = together(
     click.option(
         "--alpha",
@@ -129,7 +138,7 @@ def run(verb: str, arguments: dict[str, Any]) -> "Result":
         name: v for name, v in arguments.items() if source(name) is not ParameterSource.DEFAULT
     }
     as_json = given.pop("as_json", False)
-    written = ["output", "save", *(["labels"] if verb == "assign" else [])]
+    written = ["output", "save", "per_user", *(["labels"] if verb == "assign" else [])]
     streams = sum(given.get(name) in ("-", "/dev/stdout") for name in written)
     if streams + as_json > 1:
         raise click.UsageError("Only one of --json and the outputs can use standard output.")

@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from flag.cli.shared import json_option, log_options, numbers_option, plot_options, run
+from flag.cli.shared import (
+    engine_options,
+    json_option,
+    log_options,
+    numbers_option,
+    plot_options,
+    run,
+)
 from flag.options import SWEEP_STEPS
 
 
@@ -22,6 +29,7 @@ from flag.options import SWEEP_STEPS
 @click.option("--vary", metavar="NAME", help="The group whose alpha varies, if not B.")
 @log_options
 @plot_options("sweep")
+@engine_options
 @json_option
 def command(**arguments: Any) -> None:
     """Find the feasible alphas for a beta, and how far the groups part."""

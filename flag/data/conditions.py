@@ -21,6 +21,7 @@ _ORDERINGS: dict[str, Callable[[pl.Series, float | str], pl.Series]] = {
     ">=": pl.Series.ge,
 }
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
+_DECIMAL_COMMA = r"^(?:([-+]?\d+),(\d{1,2}|\d{4,}|\d+[eE][-+]?\d+)|([-+]?(?:0|\d{4,})),(\d{3}))$"
 _DATE = r"\d{4}-\d\d(-\d\d([ T][\d:.]+)?)?"
 
 
@@ -38,8 +39,8 @@ def as_numbers(cells: pl.Series, purpose: str) -> pl.Series:
     numbers = cells.cast(pl.String).cast(pl.Float64, strict=False)
     if numbers.null_count() > cells.null_count():
         text = as_text(cells)
-        # 4,5 has a decimal comma. 4,500 could have a thousands mark instead, so it is refused.
-        pointed = text.str.replace(r"^([-+]?\d+),(\d{1,2}|\d{4,})$", "${1}.${2}")
+        # 4,5 and 0,865 have a decimal comma. 4,500 could have a thousands mark, so it is refused.
+        pointed = text.str.replace(_DECIMAL_COMMA, "${1}${3}.${2}${4}")
         numbers = pointed.cast(pl.Float64, strict=False)
         wrong = text.filter(numbers.is_null() & ~text.str.to_lowercase().is_in(MISSING))
         if len(wrong):

@@ -13,7 +13,7 @@ from flag.data.documents import recorded_column
 from flag.data.frames import PolarsTable, table_of
 from flag.data.names import key, usual_columns
 from flag.data.places import Place
-from flag.data.sources import Source, innermost, is_path, only_table, open_place
+from flag.data.sources import Source, innermost, is_path, only_table, open_place, wants_spark
 from flag.data.tables import Table
 from flag.options import SIDES, ReadOptions, Side
 
@@ -39,12 +39,6 @@ _SIDE_FILES: dict[Side, tuple[str, ...]] = {
 }
 _RATINGS = ["user_id", "item_id", "rating", "timestamp"]
 _MOVIELENS_LOG = r"ratings\.dat|u\.data|u[1-5ab]\.(base|test)|r[1-5ab]\.(train|test)"
-_MOVIELENS_TABLES = {
-    "users.dat": ("::", ["user_id", "gender", "age", "occupation", "zip"]),
-    "movies.dat": ("::", ["item_id", "title", "genres"]),
-    "u.user": ("|", ["user_id", "age", "gender", "occupation", "zip"]),
-    "u.item": ("|", ["item_id", "title", "release_date", "video_release_date", "url"]),
-}
 _XING_LISTS = ("jobroles", "edu_fieldofstudies", "title", "tags")
 _XING_FLAGS = ("wtcj", "premium", "is_payed", "active_during_test")
 
@@ -62,11 +56,11 @@ class Dataset:
     @property
     def files(self) -> list[Path]:
         """The inputs that no output may replace. An earlier labels file is not one."""
-        tables = map(self._side_file, SIDES) if self.family or self.given_as_folder else ()
+        tables = map(self.side_file, SIDES) if self.family or self.given_as_folder else ()
         own = [t for t in tables if t and b"profile_size" not in places.first_bytes(t, 64)]
         return [places.on_disk(place) for place in [self.place, *own] if place is not None]
 
-    def _side_file(self, side: Side) -> Place | None:
+    def side_file(self, side: Side) -> Place | None:
         if self.place is None:
             return None
         atomic = re.escape(f"{_plain_name(self.place).rpartition('.')[0]}.{side}")
@@ -74,16 +68,11 @@ class Dataset:
         return next((place for place in found if place and str(place) != str(self.place)), None)
 
     def side_table(self, side: Side) -> Table | None:
-        if (place := self._side_file(side)) is None:
+        if (place := self.side_file(side)) is None:
             return None
-        known = _MOVIELENS_TABLES.get(_plain_name(place)) if self.family == MOVIELENS else None
-        options = ReadOptions(separator=known and known[0], encoding=self.encoding)
-        table = open_place(place, options, ["id"])
-        if known and not table.named:
-            table.columns = (known[1] + table.columns[len(known[1]) :])[: len(table.columns)]
-            table.named = True
-            if _plain_name(place) == "u.item" and (names := _find(_folder(place), r"u\.genre")):
-                return _with_genres(table, names)
+        table = open_place(place, ReadOptions(encoding=self.encoding), ["id"])
+        if _plain_name(place) == "u.item" and (names := _find(_folder(place), r"u\.genre")):
+            return _with_genres(table, names)
         if self.family == XING:
             table.list_separators = dict.fromkeys(_XING_LISTS, ",")
         return table
@@ -105,6 +94,10 @@ def id_column(table: Table, side: Side, like: str | None = None) -> str:
 
 def open_dataset(source: Source, options: ReadOptions, expected: Collection[str]) -> Dataset:
     """Open a log, given as a file, a folder, an archive or an object in memory."""
+    if wants_spark(source, options):
+        from flag.data.spark.sources import distribute
+
+        return distribute(source, options, expected)
     if not is_path(source):
         log = table_of(source)
         return Dataset(log, _family(log, ""))

@@ -11,7 +11,8 @@ from flag.data.conditions import MISSING, as_numbers
 from flag.data.ids import EMPTY, Keys, Vocabulary, as_text, grown
 from flag.data.logs import Log
 from flag.data.names import usual_columns
-from flag.data.profiles import Reading, count_profiles
+from flag.data.profiles import count_profiles
+from flag.data.readings import Reading
 from flag.data.tables import BATCH_ROWS, Batch
 from flag.errors import DataError, UsageError
 from flag.labelling.hashing import uniforms

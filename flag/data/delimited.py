@@ -23,11 +23,11 @@ class DelimitedTable(Table):
         head, separator = layout.head, layout.dialect.separator
         kind = f"{SEPARATORS.get(separator, repr(separator))}-separated"
         kind += "" if file.encoding.startswith("utf-8") else f", {file.encoding}"
-        super().__init__(file.name, kind, head.columns, named=head.header is not None)
+        super().__init__(file.name, kind, head.columns, named=head.is_named)
         self.file = file
         self.dialect = replace(layout.dialect, width=head.width)
         self.notes = head.notes(layout.rows)
-        self.header = layout.lines[head.start - 1] if self.named else None
+        self.header = layout.lines[head.start - 1] if head.header is not None else None
         """The header as it is written."""
         typed = dict(zip(self.columns, head.header or [], strict=False))
         self.list_separators = {c: " " for c in typed if typed[c].endswith(":token_seq")}
@@ -43,6 +43,13 @@ class DelimitedTable(Table):
             return b""
         name = self.dialect.quote(f"{column}:token" if self._typed else column)
         return self.header + self.dialect.separator.encode() + name + self.dialect.newline
+
+    def lines_above(self) -> list[str]:
+        """The lines before the first row, as they are written."""
+        blocks = self.file.blocks()
+        lines = next(blocks).data.splitlines()[: self._lines_above]
+        blocks.close()
+        return [line.decode() for line in lines]
 
     def loaders(self, wanted: Wanted) -> Loaders:
         for block in self._blocks():
@@ -60,11 +67,13 @@ class DelimitedTable(Table):
     def _load(self, block: Block, wanted: Wanted) -> Batch:
         marked, skipped, width = self.dialect.mark(block.data), 0, len(self.columns)
         records, span = Records(marked, self.dialect, width), (block.offset, len(block.data))
-        if span in self._regular or records.is_regular():
+        header = self.header if width > 1 else None
+        header = header and header.replace(self.dialect.separator.encode(), marked.separator)
+        if span in self._regular or records.is_regular(header):
             self._regular.add(span)
         else:
             first_line = partial(self.file.line_at, block.offset)
-            marked, skipped = tidy(marked, width, self.name, first_line)
+            marked, skipped = tidy(marked, width, self.name, first_line, header)
             records = Records(marked, self.dialect, width)
         names = self.columns if wanted.whole else wanted.columns
         cells = {
@@ -76,7 +85,8 @@ class DelimitedTable(Table):
         if text := [name for name in names if cells[name] is None]:
             cells.update(zip(text, records.cells(list(map(self.columns.index, text))), strict=True))
         frame = pl.DataFrame(cells)
-        return Batch(frame, frame if wanted.whole else None, records, skipped)
+        breaks = marked.data.count(b"\n") if marked.end != b"\n" else 0
+        return Batch(frame, frame if wanted.whole else None, records, skipped, breaks)
 
 
 class AdjacencyTable(Table):

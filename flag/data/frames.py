@@ -65,6 +65,11 @@ class PandasTable(Table):
         frame = pl.DataFrame({name: self._convert(self.columns.index(name)) for name in names})
         return PolarsTable(frame, self.name, self.kind).loaders(wanted)
 
+    def lookup(self, wanted: str | int) -> str | None:
+        """As everywhere, a name comes before a position; here a name may be an integer."""
+        labels = list(self.rows.columns)
+        return self.columns[labels.index(wanted)] if wanted in labels else super().lookup(wanted)
+
     def _convert(self, position: int) -> pl.Series:
         if position not in self._converted:
             level = position - self.rows.shape[1]
@@ -82,6 +87,10 @@ def table_of(source: object) -> Table:
         return PolarsTable(source, "the frame", "Polars")
     if is_pandas(source):
         return PandasTable(source)
+    if "pyspark" in sys.modules and isinstance(source, sys.modules["pyspark"].sql.DataFrame):
+        from flag.data.spark.frames import SparkTable
+
+        return SparkTable(source)
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(source):
         return PolarsTable(_matrix_rows(source), "the matrix", "sparse matrix")
     raise UsageError(
@@ -101,7 +110,8 @@ def from_pandas(values: Any) -> pl.Series:
     try:
         codes, distinct = values.factorize()
     except TypeError:  # lists cannot be hashed
-        return pl.Series(values.where(values.notna(), None).tolist(), strict=False)
+        lists = values.where(values.notna(), None).tolist()
+        return pl.Series([c.tolist() if hasattr(c, "tolist") else c for c in lists], strict=False)
     items = distinct.tolist()
     mixed = len(set(map(type, items))) > 1
     known = pl.Series(list(map(str, items)) if mixed else items, strict=False)

@@ -13,7 +13,7 @@ from flag.data.edges import EdgeList
 from flag.data.features import NOBODY, Encoding, Feature, encode_columns, number_values
 from flag.data.ids import Keys, Vocabulary, as_text, natural_order
 from flag.data.names import key
-from flag.data.profiles import Reading
+from flag.data.readings import Reading
 from flag.data.sources import Source, is_path, open_table
 from flag.data.tables import Table
 from flag.errors import DataError, UsageError
@@ -159,7 +159,7 @@ class GraphData:
     def _open(self, source: Source | None, side: Side, expected: Sequence[object]) -> Table | None:
         """The given table. One that lies beside the log is read as part of its data set."""
         dataset = self._log.dataset
-        beside = dataset._side_file(side)
+        beside = dataset.side_file(side)
         given = places.locate(source) if source is not None and is_path(source) else None
         if source is None or (dataset.family and beside and str(given) == str(beside)):
             table = dataset.side_table(side)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from flag.data.names import KNOWN_KEYS, clean_names, key, unique_names
+from flag.errors import DataError
 from flag.wording import counted, listed
 
 Rows = Sequence[Sequence[str]]
@@ -27,8 +28,14 @@ class Head:
     """How many of the header's names were recognised."""
 
     @property
+    def is_named(self) -> bool:
+        """False with no header, or with one that only numbers the columns."""
+        return self.header is not None and not _counts_columns(self.header)
+
+    @property
     def columns(self) -> list[str]:
-        return unique_names(clean_names(self.header or [""] * self.width))
+        names = self.header if self.header and self.is_named else [""] * self.width
+        return unique_names(clean_names(names))
 
     def notes(self, rows: Rows) -> list[str]:
         above = [row for row in rows[: self.start - (self.header is not None)] if any(row)]
@@ -62,6 +69,11 @@ def find_head(rows: Rows, expected: Collection[str], header: bool | None) -> Hea
     if not body:
         return Head(len(rows), width, None)
     first = next((k for k in body if not _may_be_title(rows[k], width)), body[0])
+    if header is None and _counts_columns(rows[first]) and _is_alone(rows[first:]):
+        raise DataError(
+            f"the first row, {','.join(rows[first][:4])}..., could be data or the header that "
+            "pandas writes for unnamed columns. Give --header or --no-header."
+        )
     named = _looks_like_header(rows[first], rows[first + 1 :]) if header is None else header
     if named:
         return Head(first + 1, len(rows[first]), list(rows[first]))
@@ -113,6 +125,21 @@ def _looks_like_header(row: Sequence[str], below: Rows) -> bool:
             if not re.search(r"\d", cell) and all(re.search(r"\d", value) for value in values):
                 return True
     return False
+
+
+def _counts_columns(row: Sequence[str]) -> bool:
+    cells = list(row[1:] if not row[0] else row)  # an index column has no name
+    return len(cells) > 1 and cells == [str(k) for k in range(len(cells))]
+
+
+def _is_alone(rows: Rows) -> bool:
+    """Whether a first row of 0, 1, 2 is unlike a real one, whose user 0 would have more rows."""
+    return (
+        len(rows[0]) > 2
+        and len(rows) > 1
+        and all(row[0] != rows[0][0] for row in rows[1:])
+        and len(set(map(len, data_rows(rows)))) == 1
+    )
 
 
 def _is_comment(row: Sequence[str], width: int) -> bool:

@@ -42,17 +42,30 @@ def canonical_ids(values: pl.Series) -> pl.Series:
     """As ``as_text``, but refuse ids that a float has rounded, since those may have merged."""
     text = as_text(values)
     if not values.dtype.is_integer():
+        if values.dtype != pl.Float32 and not values.cast(pl.String).str.contains(r"[.,+]").any():
+            return text
         spelled = values.cast(pl.String).str.strip_chars()
-        rounded = spelled.str.contains(_ROUNDED)
+        whole = _whole_scientific(spelled)
+        rounded = spelled.str.contains(_ROUNDED) & whole.is_null()
+        text = whole.fill_null(text.str.replace(r"^(-?\d+),0$", "${1}")).alias(text.name)
         if values.dtype == pl.Float32:
             rounded |= values.is_finite() & (values.abs() > 2**24)
         if rounded.any():
             raise DataError(
                 f"ids such as {listed(spelled.filter(rounded), 2)} were stored as floats, which "
                 "keep only their first digits, so different ids may have merged. "
-                "Export or load that column again as text."
+                "Export or load the column of ids again as text."
             )
     return text
+
+
+def _whole_scientific(spelled: pl.Series) -> pl.Series:
+    """Whole numbers that lose no digit in their notation, as R's 1e+05; null for the rest."""
+    parts = spelled.str.extract_groups(r"^-?\d(?:\.(?<digits>\d+))?e\+(?<power>\d\d)$").struct
+    power, digits = parts["power"].cast(pl.Int8), parts["digits"].str.len_bytes()
+    numbers = spelled.cast(pl.Float64, strict=False)
+    exact = (power < 15) & (digits.is_null() | (digits >= power)) & (numbers % 1 == 0)
+    return numbers.cast(pl.Int64, strict=False).cast(pl.String).set(~exact.fill_null(False), None)
 
 
 def natural_order(ids: pl.Series) -> Keys:

@@ -13,10 +13,11 @@ from polars.exceptions import PolarsError
 
 from flag.data.blocks import Block, TextFile
 from flag.data.splicing import splice, without_removed
-from flag.data.tables import Batch, Codes, Loaders, Table, Wanted, leaves
+from flag.data.tables import Batch, Codes, Loaders, Original, Table, Wanted, leaves
 from flag.errors import DataError
 
 _HEAD_LINES = 1000
+_VALUE = r'((?:"(?:[^"\\]|\\.)*"|[^"\d-])*)(-?\d[\d.eE+-]*)'  # up to a number, and the number
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,11 @@ class _Lines:
     def appended(self, column: str, names: Sequence[str], codes: Codes) -> memoryview:
         if re.search(rb'"%b"\s*:' % re.escape(column.encode()), self.data):
             raise DataError(f"the log already has a key {column!r}. Name another with --column.")
-        data = np.frombuffer(
-            self.data.replace(b"\r\n", b"\n") if b"\r" in self.data else self.data, np.uint8
-        )
+        text = self.data.replace(b"\r\n", b"\n") if b"\r" in self.data else self.data
+        data = np.frombuffer(text, np.uint8)
         ends = np.flatnonzero(data == ord("\n"))
-        if (data[ends - 1] != ord("}")).any() or (
-            data.take(ends - 2, mode="wrap") <= ord(" ")
-        ).any():
+        last, before = (data.take(ends - back, mode="wrap") for back in (1, 2))
+        if ((last != ord("}")) | (before <= ord(" "))).any():
             # Without empty lines and trailing spaces, each line ends in its closing brace.
             data = np.frombuffer(re.sub(rb"\s*\}\s*\n", b"}\n", self.data).lstrip(), np.uint8)
             ends = np.flatnonzero(data == ord("\n"))
@@ -67,11 +66,31 @@ class JsonLinesTable(Table):
 
     @cached_property
     def _full_schema(self) -> pl.Schema:
-        frames = [self._parse(b, infer_schema_length=None).clear() for b in self.file.blocks()]
+        """Every key's type. One that holds both fractions and huge whole numbers becomes text."""
+        frames, huge = [], set[str]()
+        for block in self.file.blocks():
+            frame = self._parse(block, infer_schema_length=None)
+            numbers = frame.select(leaves(frame.schema).values()).select(pl.selectors.numeric())
+            huge.update(c.name for c in numbers if (c.cast(pl.Float64).abs() >= 2**53).any())
+            frames.append(frame.clear())
         try:
-            return pl.concat(frames, how="diagonal_relaxed").schema
+            schema = pl.concat(frames, how="diagonal_relaxed").schema
         except PolarsError as error:
             raise self._explain(Block(b"", 0, 0), error) from None
+        return pl.Schema(_floats_as_text(schema, "", huge))
+
+    def as_written(self, rows: Original) -> pl.DataFrame:
+        """A batch whole, with each fraction as the text that it was written in."""
+        assert isinstance(rows, _Lines)
+        typed = self._parse(Block(rows.data, 0, 0), schema=self._full_schema)
+        flat = typed.select(leaves(typed.schema).values())
+        if not (floats := flat.select(pl.selectors.float()).columns):
+            return flat
+        # Put quotes round every number. The added 0 keeps the last match out of the last strings.
+        text = pl.Series([rows.data.decode() + "0"]).str.replace_all(_VALUE, '${1}"${2}"').item()
+        schema = pl.Schema(_as_text(self._full_schema, floats, ""))
+        quoted = self._parse(Block(text[:-3].encode(), 0, 0), schema=schema)
+        return flat.with_columns(*quoted.select(leaves(schema).values()))
 
     def loaders(self, wanted: Wanted) -> Loaders:
         columns, whole = wanted.columns, wanted.whole
@@ -121,6 +140,17 @@ class JsonLinesTable(Table):
             f"{self.file.name} cannot be read as a table ({reason}). Give each key one shape in "
             "every line: an object, a list or a plain value."
         )
+
+
+def _floats_as_text(fields: Any, prefix: str, columns: set[str]) -> dict[str, Any]:
+    return {
+        name: pl.Struct(_floats_as_text(dtype.to_schema(), f"{prefix}{name}.", columns))
+        if isinstance(dtype, pl.Struct)
+        else pl.String
+        if dtype.is_float() and prefix + name in columns
+        else dtype
+        for name, dtype in fields.items()
+    }
 
 
 def _as_text(fields: Any, columns: list[str], prefix: str) -> dict[str, Any]:

@@ -7,10 +7,10 @@ import polars as pl
 
 from flag.data.ids import as_text, canonical_ids
 from flag.data.names import key, usual_columns
-from flag.data.sources import Source, open_table
+from flag.data.sources import Source, is_path, open_table
 from flag.data.tables import Codes, Table
-from flag.errors import DataError
-from flag.options import COLUMN, SIDES, Side
+from flag.errors import DataError, UsageError
+from flag.options import COLUMN, SIDES, ReadOptions, Side
 from flag.wording import counted, listed
 
 GROUP_LIMIT = 1000
@@ -41,42 +41,78 @@ class Labels:
         )
 
 
-def read_labels(source: Source, column: str | None = None, side: Side | None = None) -> Labels:
+def read_labels(
+    source: Source,
+    column: str | None = None,
+    side: Side | None = None,
+    like: Table | None = None,
+    option: str = "--column",
+) -> Labels:
     """Read a labels file, a frame like one, or the result of ``assign``.
 
-    An id may repeat if its label does too. A row with no id or no label is no label.
+    An id may repeat if its label does too. A row with no id or no label is no label. A file is
+    read by the engine that holds ``like``, the table to label. ``option`` names the column.
     """
-    source = source.labels if hasattr(source, "to_dict") and hasattr(source, "reading") else source
-    table = open_table(source, expected=[column or COLUMN, "id"])
+    table = open_labels(source, [column or COLUMN], like)
     side, id_column = _find_ids(table, side)
-    column = _find_groups(table, column, id_column)
+    column = _find_groups(table, column, id_column, option)
+    if table.is_distributed:
+        from flag.data.spark.labels import read_on_spark
+
+        return read_on_spark(table, side, id_column, column)
     sizes = table.lookup("profile_size")
     cells = table.read([id_column, column, *([sizes] if sizes else [])])
     frame = pl.DataFrame({"id": canonical_ids(cells[id_column]), "group": as_text(cells[column])})
     frame = frame.with_columns(size=cells[sizes] if sizes else None)
     frame = frame.filter(pl.col("id") != "", pl.col("group") != "")
-    if frame.is_empty():
-        raise DataError(f"{table.name} holds no labels. Write them with `flag assign --labels`.")
     if frame["id"].n_unique() < len(frame):
         frame = frame.unique(["id", "group"], keep="first", maintain_order=True)
         if len(torn := frame["id"].filter(frame["id"].is_duplicated()).unique(maintain_order=True)):
-            raise DataError(
-                f"{table.name} gives more than one {column} to {counted(len(torn), 'id')}, such "
-                f"as {listed(torn, 3)}. Keep one label for each."
-            )
+            raise conflict(table, column, len(torn), torn)
+    profile_sizes = frame["size"].cast(pl.Float64, strict=False) if sizes else None
+    return describe_labels(table, side, column, frame, profile_sizes, option)
+
+
+def open_labels(source: Source, expected: list[object], like: Table | None) -> Table:
+    """The labels' table, on the same engine as ``like``."""
+    source = source.labels if hasattr(source, "to_dict") and hasattr(source, "reading") else source
+    spark = like is not None and like.is_distributed
+    options = ReadOptions(engine="spark" if spark and is_path(source) else None)
+    table = open_table(source, options, [*expected, "id"])
+    if table.is_distributed and not spark:
+        raise UsageError("these labels are on Spark, so the table that they meet must be too.")
+    return table
+
+
+def conflict(table: Table, column: str, count: int, examples: pl.Series) -> DataError:
+    return DataError(
+        f"{table.name} gives more than one {column} to {counted(count, 'id')}, such as "
+        f"{listed(examples, 3)}. Keep one label for each."
+    )
+
+
+def describe_labels(
+    table: Table,
+    side: Side,
+    column: str,
+    frame: pl.DataFrame,
+    profile_sizes: pl.Series | None = None,
+    option: str = "--column",
+) -> Labels:
+    """Labels from a frame of distinct ``id`` and their ``group``."""
     names = frame["group"].unique().sort()
+    if not len(names):
+        raise DataError(f"{table.name} holds no labels. Write them with `flag assign --labels`.")
     if len(names) > GROUP_LIMIT:
         raise DataError(
-            f"column {column!r} of {table.name} has {len(names):,} values, and the limit is "
-            f"{GROUP_LIMIT:,} groups. Name the column of groups with --column."
+            f"column {column!r} of {table.name} has more values than the limit of "
+            f"{GROUP_LIMIT:,} groups. Name the column of groups with {option}."
         )
     codes = frame["group"].cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int16)
     synthetic = key(column) == key(COLUMN) or any(table.lookup(f"p_{n}") for n in names.head(2))
-    profile_sizes = frame["size"].cast(pl.Float64, strict=False) if sizes else None
     column = COLUMN if key(column) == key(COLUMN) else column
-    return Labels(
-        table.name, side, column, frame["id"], names.to_list(), codes, profile_sizes, synthetic
-    )
+    name = "the labels" if table.name == "the frame" else table.name
+    return Labels(name, side, column, frame["id"], names.to_list(), codes, profile_sizes, synthetic)
 
 
 def _find_ids(table: Table, side: Side | None) -> tuple[Side, str]:
@@ -94,7 +130,7 @@ def _find_ids(table: Table, side: Side | None) -> tuple[Side, str]:
     return side, usual_columns(table.columns, side)[0]
 
 
-def _find_groups(table: Table, column: str | None, id_column: str) -> str:
+def _find_groups(table: Table, column: str | None, id_column: str, option: str) -> str:
     """The named column; else flag_group; else the only one, or the one where assign puts it."""
     if column is None:
         rest = [c for c in table.columns if c != id_column]
@@ -102,4 +138,4 @@ def _find_groups(table: Table, column: str | None, id_column: str) -> str:
             return rest[0]
         if table.lookup(COLUMN) is None and len(rest) > 1 and key(rest[0]) == "profilesize":
             return rest[1]
-    return table.column(column or COLUMN, "--column")
+    return table.column(column or COLUMN, option)

@@ -35,24 +35,18 @@ class Log:
     """An open log. ``side`` is what gets counted and labelled; its ids share ``vocabulary``."""
 
     def __init__(self, source: Source | Dataset, options: LogOptions) -> None:
-        _check(options)
+        self.dataset = source if isinstance(source, Dataset) else open_log(source, options)
         self.options = options
         self.side: Side = options.get("side") or "user"
         self.distinct = options.get("distinct", False)
         self.undirected = options.get("undirected", False)
-        where = options.get("where") or []
-        conditions = [Condition.parse(w) for w in ([where] if isinstance(where, str) else where)]
-        named = [options.get("user"), options.get("item"), *(c.column for c in conditions)]
-        if not isinstance(source, Dataset):
-            source = open_dataset(source, options, [n for n in named if isinstance(n, str)])
-        self.dataset: Dataset = source
         self.table = self.dataset.log
         self.notes = list(self.table.notes)
         if not self.table.named:
             self._name_columns()
         self.vocabulary = Vocabulary()
         self._side_matches: dict[Side, Mask] = {}
-        self.filters = [self._compile(condition) for condition in conditions]
+        self.filters = [self._compile(condition) for condition in _conditions(options)]
 
     def column(self, side: Side) -> str:
         """The log's column of user ids or of item ids."""
@@ -160,6 +154,11 @@ class Log:
         self, condition: Condition, side: Side, table: Table, column: str
     ) -> RowFilter:
         """An id passes if one of its rows meets this and the earlier conditions on that table."""
+        if self.table.is_distributed:
+            raise UsageError(
+                f"--where on the {side} table is not available on Spark. Join that table to the "
+                "log in Spark, or use the local engine."
+            )
         ids = id_column(table, side, self.column(side))
         frame = table.read([ids, column])
         met = condition.test(frame[column], table.list_separators.get(column, "|")).to_numpy()
@@ -178,6 +177,18 @@ class Log:
             self.column(side),
             lambda cells: passing.take(vocabulary.encode(cells), mode="clip"),
         )
+
+
+def open_log(source: Source, options: LogOptions) -> Dataset:
+    """Check the options and open the file, before it is known which side is wanted."""
+    _check(options)
+    named = [options.get("user"), options.get("item"), *(c.column for c in _conditions(options))]
+    return open_dataset(source, options, [name for name in named if isinstance(name, str)])
+
+
+def _conditions(options: LogOptions) -> list[Condition]:
+    where = options.get("where") or []
+    return [Condition.parse(text) for text in ([where] if isinstance(where, str) else where)]
 
 
 def flags_at(keys: Keys) -> Mask:

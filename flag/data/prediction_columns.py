@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from flag.data.arrays import frame_of, split_columns
 from flag.data.frames import PolarsTable
-from flag.data.labels import Labels, read_labels
+from flag.data.labels import Labels, open_labels, read_labels
 from flag.data.names import USUAL_NAMES, key
 from flag.data.sources import Source, open_table
 from flag.data.tables import Table
@@ -87,14 +88,14 @@ def _find_groups(table: Table, names: Sequence[str | int], labels: Source) -> li
         if not names and table.lookup(COLUMN) is None:
             raise UsageError("give --group, the column of groups, or --labels, a file of them.")
         return [table.column(name, "--group") for name in names or [COLUMN]]
+    read = partial(read_labels, labels, like=table, option="--group")
     if not names:
-        return [read_labels(labels)]
-    labels = labels.labels if hasattr(labels, "reading") and hasattr(labels, "to_dict") else labels
-    own = open_table(labels, expected=[*(n for n in names if not str(n).isdecimal()), "id"])
+        return [read(None)]
+    own = open_labels(labels, [n for n in names if not str(n).isdecimal()], table)
     found = [own.lookup(name) for name in names]
     if not any(found):
         own.column(names[0], "--group")
     return [
-        read_labels(labels, column) if column else table.column(name, "--group")
+        read(column) if column else table.column(name, "--group")
         for name, column in zip(names, found, strict=True)
     ]

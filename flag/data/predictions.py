@@ -51,7 +51,10 @@ def count_predictions(
     source: Predictions, drop_missing: bool, spellings: str | None
 ) -> tuple[Counts, PredictionReading]:
     """Read the table once. Only where it has user ids is anything kept of a row: eight bytes."""
-    counter = _Counter(source)
+    if source.table.is_distributed:
+        from flag.data.spark.predictions import SparkCounter
+
+    counter = SparkCounter(source) if source.table.is_distributed else Counter(source)
     cells, rows = counter.read()
     cells = _name(cells, counter.parts, spellings)
     lacking = {
@@ -80,7 +83,7 @@ def count_predictions(
     if rows is not None and dropped:
         cell, keep = rows & (1 << CELL_BITS) - 1, complete.to_numpy()
         rows = (rows - cell + keep.cumsum()[cell] - 1)[keep[cell]]
-    counts = _counts(kept, source, rows)
+    counts = counter.finish(_counts(kept, source, rows), complete)
     reading = PredictionReading(
         source.table.name,
         source.table.kind,
@@ -97,7 +100,7 @@ def count_predictions(
     return counts, reading
 
 
-class _Counter:
+class Counter:
     """Reduces each batch to its distinct cells, on any thread."""
 
     def __init__(self, source: Predictions) -> None:
@@ -138,16 +141,20 @@ class _Counter:
         ):
             for part, names in seen.items():
                 names.update(cells[part].unique())
-                self._check(part, len(names))
+                self.check(part, len(names))
             frames.append(cells)
             rows.append(packed + offset)
             offset += len(cells)
         return pl.concat(frames), np.concatenate(rows) if user else None
 
+    def finish(self, counts: Counts, complete: pl.Series) -> Counts:
+        """A last word on the counts, given which of the cells that ``read`` gave were kept."""
+        return counts
+
     def _count(self, batch: Batch) -> tuple[pl.DataFrame, Integers]:
         frame = pl.DataFrame({part: batch.frame[name] for part, name in self.columns.items()})
         for part, name in self.columns.items():
-            self._check(part, as_text(frame[part].head(2 * RUN_LIMIT).alias(name)).n_unique())
+            self.check(part, as_text(frame[part].head(2 * RUN_LIMIT).alias(name)).n_unique())
         packed = np.zeros(0, np.int64)
         if self.source.user:
             keys = self._keys(batch.frame[self.source.user])
@@ -180,7 +187,7 @@ class _Counter:
         keys[other] = self._vocabulary.encode(ids.filter(other))
         return keys
 
-    def _check(self, part: str, distinct: int) -> None:
+    def check(self, part: str, distinct: int) -> None:
         """Stop early, with room for missing cells and second spellings; ``_name`` is exact."""
         if distinct > 3 * _LIMITS[part.split()[0]][0]:
             raise _too_many(part, self.parts[part])

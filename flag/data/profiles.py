@@ -1,6 +1,6 @@
 """The first pass over a log: every id's profile size, with an account of every row."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,34 +9,15 @@ import polars as pl
 from flag.data.ids import EMPTY, Keys, Vocabulary, distinct, grown
 from flag.data.logs import Log, Mask
 from flag.data.names import key, usual_columns
+from flag.data.readings import Reading, describe_reading, no_population, outside_limits
 from flag.data.tables import Batch
 from flag.data.trails import Trail
 from flag.errors import DataError
 from flag.labelling.histogram import Histogram, Ints
-from flag.options import LogOptions, Side
+from flag.wording import counted
 
 FILTERED = 2**32 - 1
 _TOTALS = ("total", "totals", "grandtotal", "sum", "subtotal")
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How a log was read, and what became of its rows."""
-
-    name: str
-    format: str
-    side: Side
-    user_column: str | None
-    item_column: str | None
-    size_measure: str
-    rows_read: int
-    rows_kept: int
-    removed: dict[str, int] = field(default_factory=dict)
-    """The rows that each filter removed, in the order applied."""
-    uncounted_rows: int = 0
-    empty_id_rows: int = 0
-    skipped_lines: int = 0
-    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -58,11 +39,7 @@ class Profiles:
         """The population: ids with a counted interaction that no filter removed."""
         keys = np.flatnonzero((self.sizes > 0) & ~self.excluded)
         if not len(keys):
-            raise DataError(
-                f"{self.reading.name} has no {self.log.side} with a counted interaction: of its "
-                f"{self.reading.rows_kept:,} rows, {self.reading.empty_id_rows:,} have an empty "
-                f"{self.log.id_column!r}. Check --{self.log.side} and --where."
-            )
+            raise no_population(self.log, self.reading)
         return keys
 
     @cached_property
@@ -81,6 +58,7 @@ class _Tally:
 
     batch_rows: int
     skipped: int
+    breaks: int
     removed: list[int]
     uncounted: int
     ends: list[Keys]
@@ -108,22 +86,24 @@ def count_profiles(log: Log, *, again: bool = False) -> Profiles:
         if counting:
             active = counting.test(frame[counting.column])
             own, other = own[active], other[active]
-        counted = [own, other] if log.undirected else [own]
+        counts = [own, other] if log.undirected else [own]
         if log.distinct:
-            pairs = zip(counted, [other, own], strict=False)
-            counted = [distinct((a.astype(np.int64) << 32 | b)[b != EMPTY]) for a, b in pairs]
+            pairs = zip(counts, [other, own], strict=False)
+            counts = [distinct((a.astype(np.int64) << 32 | b)[b != EMPTY]) for a, b in pairs]
         ends = [keys, partners] if log.undirected else [keys]
         uncounted = len(keys) - len(own)
         dtype = pl.String() if log.table.is_text else frame[log.id_column].dtype
-        return _Tally(len(batch.frame), batch.skipped, removed, uncounted, ends, counted, dtype)
+        return _Tally(
+            len(batch.frame), batch.skipped, batch.breaks, removed, uncounted, ends, counts, dtype
+        )
 
     columns = [*log.selection_columns, *([str(other_column)] if paired else [])]
     columns += [counting.column] if counting else []
     rows, sizes = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64)
-    totals, pairs, merged = np.zeros(3 + len(log.filters), dtype=np.int64), list[Keys](), 1 << 22
+    totals, pairs, merged = np.zeros(4 + len(log.filters), dtype=np.int64), list[Keys](), 1 << 22
     plain = not (paired or counting)
     for part in log.table.map(columns, tally, "Counting", integers=True):
-        totals += [part.batch_rows, part.skipped, part.uncounted, *part.removed]
+        totals += [part.batch_rows, part.skipped, part.breaks, part.uncounted, *part.removed]
         rows = grown(rows, max(int(end.max(initial=0)) for end in part.ends) + 1)
         np.add.at(rows, part.ends[0], 1)
         if log.distinct:
@@ -139,34 +119,24 @@ def count_profiles(log: Log, *, again: bool = False) -> Profiles:
         sizes = np.bincount(distinct(np.concatenate(pairs)) >> 32, minlength=len(rows))
     sizes = rows.copy() if plain else sizes[: len(rows)]
     sizes[EMPTY] = 0
-    rows_read, skipped, uncounted, *by_filter = totals.tolist()
-    removed: dict[str, int] = {}
-    for row_filter, count in zip(log.filters, by_filter, strict=True):
-        removed.setdefault(f"--where {row_filter.text}", count)
+    rows_read, skipped, breaks, uncounted, *by_filter = totals.tolist()
+    if breaks:
+        log.notes.append(
+            f"Quoted cells hold {counted(breaks, 'line break')}, so there are fewer rows than "
+            "lines. If that is not meant, look for a quote that opens a cell and is not closed."
+        )
     _refuse_summary_rows(log, rows)
-    rows, excluded = _apply_size_limits(log, rows, sizes, removed)
 
-    user, item = (log.id_column, other_column)[:: 1 if log.side == "user" else -1]
-    measure = f"distinct {'items' if log.side == 'user' else 'users'}" if log.distinct else "rows"
-    notes = list(log.notes)
-    if counting and uncounted:
-        notes.append(f"{uncounted:,} of the rows count toward no profile ({counting.text}).")
-    reading = Reading(
-        name=log.table.name,
-        format=", ".join(filter(None, [log.dataset.family, log.table.kind])),
-        side=log.side,
-        user_column=user,
-        item_column=item,
-        size_measure=measure + (", at both ends of each edge" if log.undirected else ""),
-        rows_read=rows_read,
-        rows_kept=int(rows.sum()),
-        removed=removed,
-        uncounted_rows=uncounted,
-        empty_id_rows=int(rows[EMPTY]),
-        skipped_lines=skipped,
-        notes=notes,
+    # Sizes are those before the limits. A row goes with its id, and an edge with its first end.
+    excluded, by_limit = np.zeros(len(rows), dtype=bool), {}
+    for option, outside in outside_limits(log.options, sizes).items():
+        outside[EMPTY] = False
+        by_limit[option] = int(rows[outside].sum())
+        excluded |= outside
+    rows[excluded] = 0
+    reading = describe_reading(
+        log, rows_read, by_filter, by_limit, uncounted, int(rows[EMPTY]), skipped
     )
-    refuse_empty(reading)
     return Profiles(log, reading, sizes, rows, excluded, part.dtype, trail)
 
 
@@ -177,35 +147,6 @@ def spread(keys: Keys, kept: Mask | None) -> Keys:
     every = np.full(len(kept), FILTERED, dtype=np.uint32)
     every[kept] = keys
     return every
-
-
-def outside_limits(options: LogOptions, sizes: Ints) -> dict[str, Mask]:
-    least, most = options.get("min_size"), options.get("max_size")
-    outside = {} if least is None else {f"--min-size {least}": sizes < least}
-    return outside if most is None else outside | {f"--max-size {most}": sizes > most}
-
-
-def _apply_size_limits(
-    log: Log, rows: Ints, sizes: Ints, removed: dict[str, int]
-) -> tuple[Ints, Mask]:
-    """Sizes are those before the limits. A row goes with its id, and an edge with its first end."""
-    excluded = np.zeros(len(rows), dtype=bool)
-    for option, outside in outside_limits(log.options, sizes).items():
-        outside[EMPTY] = False
-        removed[option] = int(rows[outside].sum())
-        excluded |= outside
-    return np.where(excluded, 0, rows), excluded
-
-
-def refuse_empty(reading: Reading) -> None:
-    if not reading.rows_read:
-        raise DataError(f"{reading.name} has a header but no rows. Check the step that wrote it.")
-    if not reading.rows_kept:
-        account = "; ".join(f"{text} removed {n:,}" for text, n in reading.removed.items())
-        raise DataError(
-            f"no row of {reading.name} is left: {account}. Loosen the filters; values are matched "
-            "in their exact letter case."
-        )
 
 
 def _refuse_summary_rows(log: Log, rows: Ints) -> None:

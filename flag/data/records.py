@@ -26,12 +26,16 @@ def split_rows(marked: Marked) -> pl.Series:
 
 
 def tidy(
-    marked: Marked, width: int, name: str, first_line: Callable[[], int]
+    marked: Marked,
+    width: int,
+    name: str,
+    first_line: Callable[[], int] | None,
+    header: bytes | None,
 ) -> tuple[Marked, int]:
-    """Drop empty rows and comments, and count them. Refuse a row of the wrong width.
+    """Drop and count empty rows, comments and repeats of the header.
 
-    A line that starts with ``#`` is a comment if a space follows, or if it is not as wide as the
-    table. Otherwise it is a row whose first cell starts with ``#``.
+    A row of the wrong width is an error, but a line that starts with ``#`` is a comment if it is
+    one, or if a space follows. Otherwise it is a row whose first cell starts with ``#``.
     """
     rows, separator = split_rows(marked), marked.separator.decode()
     widths = rows.str.count_matches(separator, literal=True) + 1
@@ -39,15 +43,14 @@ def tidy(
     comment = rows.str.starts_with("#") & (
         (widths != width) | rows.str.contains("^#+ ") | (width == 1)
     )
-    kept = ~(empty | comment)
+    kept = ~(empty | comment | (rows == (header or b"").decode()))
     ragged = (kept & (widths != width)).arg_true()
     if len(ragged):
         first = ragged[0]
-        line = (
-            first_line() + first + int(rows.head(first).str.count_matches("\n", literal=True).sum())
-        )
+        above = first + int(rows.head(first).str.count_matches("\n", literal=True).sum())
+        line = f"line {first_line() + above:,}" if first_line else "a line"
         raise DataError(
-            f"{name}, line {line:,} has {counted(widths[first], 'cell')} where the table has "
+            f"{name}, {line} has {counted(widths[first], 'cell')} where the table has "
             f"{width}: {listed(rows[first].split(separator), 8)}. Mend that line, and put quotes "
             "round any cell that holds the separator. If the layout was misjudged, give "
             "--separator, or --input-format adjacency for lines of `user item item ...`."
@@ -92,8 +95,8 @@ class Records:
             return self._edges[self.width - 1 :: self.width].copy()
         return np.flatnonzero(self._is_end)
 
-    def is_regular(self) -> bool:
-        """Whether every row is as wide as the table, and none could be empty or a comment."""
+    def is_regular(self, header: bytes | None) -> bool:
+        """Whether every row is as wide as the table, and none could be one that ``tidy`` drops."""
         if len(self._edges) != self.width * np.count_nonzero(self._is_end):
             return False
         data, ends = self._bytes, self._ends
@@ -101,6 +104,8 @@ class Records:
             return False
         first = np.append(data[:1], data.take(ends[:-1] + 1))
         odd = (first <= ord(" ")) | (first == ord("#")) | (first == self.marked.separator[0])
+        if header and (data.take(ends[first == header[0]] - 1) == header[-1]).any():
+            return not odd.any() and header + self.marked.end not in self.marked.data
         return not odd.any()
 
     def integers(self, position: int) -> pl.Series | None:

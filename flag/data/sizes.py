@@ -5,7 +5,8 @@ import polars as pl
 
 from flag.data.conditions import as_numbers
 from flag.data.logs import Log
-from flag.data.profiles import Reading, count_profiles, outside_limits, refuse_empty
+from flag.data.profiles import count_profiles
+from flag.data.readings import Reading, outside_limits, refuse_empty
 from flag.data.sources import Source, open_table
 from flag.errors import DataError, UsageError
 from flag.labelling.histogram import Histogram
@@ -18,7 +19,13 @@ SIZE_LIMIT = 10**12
 def read_histogram(source: Source, options: LogOptions) -> tuple[Histogram, Reading]:
     """The histogram of a log, or of a file of sizes."""
     if options.get("input_format") != "sizes":
-        profiles = count_profiles(Log(source, options))
+        log = Log(source, options)
+        if log.table.is_distributed:
+            from flag.data.spark.profiles import count_on_spark
+
+            counted = count_on_spark(log)
+            return counted.histogram, counted.reading
+        profiles = count_profiles(log)
         return profiles.histogram, profiles.reading
     if unfit := [o for o in ("where", "distinct", "undirected", "item") if options.get(o)]:
         raise UsageError(f"--{unfit[0]} needs a log, and --input-format sizes reads only counts.")

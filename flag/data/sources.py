@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Collection, Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,8 @@ from flag.data.json_lines import JsonLinesTable
 from flag.data.places import Place
 from flag.data.sniffing import is_adjacency, sniff
 from flag.data.tables import Table
-from flag.errors import DataError
-from flag.options import INPUT_FORMATS, ReadOptions, require_choice
+from flag.errors import DataError, UsageError
+from flag.options import ENGINES, INPUT_FORMATS, ReadOptions, require_choice
 from flag.wording import listed
 
 Source = Any
@@ -31,6 +32,12 @@ _SIGNATURES = {
     b"PK\3\4": "xlsx",
 }
 _JSON_START = re.compile(rb'(?:\W{0,4}|(?://|```).*\s+)(?:\[\s*)?\{\s*["\'}]')
+_MOVIELENS_TABLES = {
+    "users.dat": ("::", ["user_id", "gender", "age", "occupation", "zip"]),
+    "movies.dat": ("::", ["item_id", "title", "genres"]),
+    "u.user": ("|", ["user_id", "age", "gender", "occupation", "zip"]),
+    "u.item": ("|", ["item_id", "title", "release_date", "video_release_date", "url"]),
+}
 _NOT_DATA = re.compile(
     r"(readme|licen[cs]e|citation|checksum).*|.*\.(md|pdf|html|flag\.json)", re.I
 )
@@ -40,13 +47,33 @@ def is_path(source: Source) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def wants_spark(source: Source, options: ReadOptions) -> bool:
+    """Whether a path is to be read by Spark. A frame stays with the engine that holds it."""
+    require_choice("--engine", options.get("engine"), ENGINES)
+    if options.get("engine") != "spark":
+        if options.get("master") is not None:
+            raise UsageError("--master names a Spark cluster. Give --engine spark too.")
+        return False
+    if not all(map(find_spec, ("pyspark", "pyarrow", "pandas"))):
+        raise UsageError(
+            'Spark needs the spark extra, and Java 17 or later. Run: pip install ".[spark]"'
+        )
+    if not is_path(source) and not table_of(source).is_distributed:
+        raise UsageError("the Spark engine takes a path or a Spark DataFrame.")
+    return is_path(source)
+
+
 def open_table(
     source: Source, options: ReadOptions | None = None, expected: Collection[object] = ()
 ) -> Table:
     """Open a table that is not a log. ``expected`` holds column names that mark its header."""
+    names = [str(name) for name in expected if name is not None]
+    if wants_spark(source, options or {}):
+        from flag.data.spark.sources import distribute
+
+        return distribute(source, options or {}, names).log
     if not is_path(source):
         return table_of(source)
-    names = [str(name) for name in expected if name is not None]
     return open_place(only_table(places.locate(source)), options or {}, names)
 
 
@@ -105,16 +132,23 @@ def open_place(
         path = places.seekable_path(place)
         return open_workbook(path, name, options.get("sheet"), expected, options.get("header"))
 
+    if start[257:262] == b"ustar":
+        raise DataError(f"{name} is a tar archive. Unpack it, and give the file or folder inside.")
     file = TextFile.open(place, options.get("encoding"))
     named_json = places.extension(place.name) in (".jsonl", ".ndjson", ".json")
     if kind == "jsonl" or (not kind and (named_json or _JSON_START.match(start))):
         return JsonLinesTable(file)
-    separator = options.get("separator")
+    usual, names = _MOVIELENS_TABLES.get(place.name.lower(), (None, []))
+    known = usual is not None and usual.encode() in start
+    separator = options.get("separator") or (usual if known else None)
     separator = None if separator is None else parse_separator(separator)
     layout = sniff(file, separator, expected, options.get("header"))
     if kind == "adjacency" or (log and not kind and is_adjacency(layout, name)):
         return AdjacencyTable(file, layout)
-    return DelimitedTable(file, layout)
+    table = DelimitedTable(file, layout)
+    if known and not table.named and len(table.columns) >= len(names):
+        table.columns[: len(names)], table.named = names, True
+    return table
 
 
 def _parquet_parts(folder: Place) -> list[Place]:

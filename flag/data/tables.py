@@ -42,7 +42,9 @@ class Batch:
     whole: pl.DataFrame | None = None
     original: Original | None = None
     skipped: int = 0
-    """Empty and comment lines among them."""
+    """Empty lines, comments and repeats of the header among them."""
+    breaks: int = 0
+    """Line breaks inside their quoted cells."""
     number: int = 0
 
 
@@ -62,6 +64,8 @@ Loaders = Iterator[tuple[Callable[[], Batch], float | None]]
 class Table(ABC):
     """Rows that can be read more than once."""
 
+    is_distributed = False
+    """Rows on Spark are never loaded here."""
     is_text = False
     """A text file gives every cell as text, and the very same batches each time it is read."""
 

@@ -50,7 +50,7 @@ def open_workbook(
     texts = pl.all().str.strip_chars().fill_null("")
     empty = pl.all_horizontal(texts == "") | pl.nth(0).str.starts_with("# ").fill_null(False)
     table = PolarsTable(cells.filter(~empty), name, f"sheet {best[0]!r}")
-    table.named, table.notes = head.header is not None, notes
+    table.named, table.notes = head.is_named, notes
     return table
 
 
@@ -58,6 +58,7 @@ def _read_sheet(
     book: fastexcel.ExcelReader, title: str, expected: Collection[str], header: bool | None
 ) -> tuple[pl.DataFrame, Head, list[str]]:
     cells = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
+    cells = cells.select(pl.all().str.strip_prefix("1899-12-31 "))  # a time with no date
     rows = [[(cell or "").strip() for cell in row] for row in cells.head(SAMPLE_ROWS).rows()]
     head = find_head(rows, expected, header)
     return cells, head, head.notes(rows)
@@ -67,10 +68,14 @@ def _with_all_digits(
     cells: pl.DataFrame, book: fastexcel.ExcelReader, title: str, start: int
 ) -> pl.DataFrame:
     """Spell columns of numbers from their values: as text, fastexcel gives only 9 decimals."""
-    typed = book.load_sheet(title, header_row=None, skip_rows=start, schema_sample_rows=None)
+    words = (c.name for c in cells if c.cast(pl.Float64, strict=False).count() < c.count())
+    others: fastexcel.DTypeMap = dict.fromkeys(words, "string")
+    typed = book.load_sheet(
+        title, header_row=None, skip_rows=start, schema_sample_rows=None, dtypes=others
+    )
     numbers = zip(cells, typed.to_polars().tail(len(cells)), strict=False)
     return cells.with_columns(
-        text.zip_with(text.cast(pl.Float64, strict=False).is_null(), as_text(values))
+        text.zip_with(text.is_null(), as_text(values))
         for text, values in numbers
         if values.dtype == pl.Float64
     )

@@ -48,6 +48,8 @@ def output_format(target: PathLike, log: Log | None = None) -> str:
     if Path(name).suffix.lower() in (".bz2", ".xz", ".zip"):
         extension = Path(name).suffix
     elif log and isinstance(log.table, TextTable):
+        if isinstance(log.table, JsonLinesTable) and FORMATS.get(extension) == "jsonl":
+            return VERBATIM
         own = places.extension(log.table.file.place.name)
         if extension == own or (extension not in FORMATS and is_stream(target)):
             return VERBATIM
@@ -80,6 +82,7 @@ def write_log(outputs: Outputs, target: PathLike, labelled: LabelledLog) -> None
 
     # Between delimited formats most blocks need no parsing: only the separator changes.
     plain = kind in _SEPARATORS and isinstance(table, DelimitedTable)
+    lines = isinstance(table, JsonLinesTable)
     names = pl.DataFrame(schema=[*table.columns, labelled.column])
     header = _as_text(kind, names)[0] if plain else b""
 
@@ -90,6 +93,8 @@ def write_log(outputs: Outputs, target: PathLike, labelled: LabelledLog) -> None
                 return header, records.appended(labelled.column, labelled.names, codes)
             cells = batch.original.cells(range(len(table.columns)))
             rows = pl.DataFrame(dict(zip(table.columns, cells, strict=True)))
+        elif isinstance(table, JsonLinesTable) and batch.original:
+            rows = table.as_written(batch.original)
         return _as_text(kind, labelled.with_labels(rows, codes))
 
     def copy(batch: Batch, codes: Codes) -> memoryview:
@@ -98,7 +103,9 @@ def write_log(outputs: Outputs, target: PathLike, labelled: LabelledLog) -> None
 
     with outputs.open(target) as file:
         if kind != VERBATIM:
-            return _write_text(file, labelled.map(convert, whole=not plain))
+            if lines:
+                table.all_columns()  # find every key once, not on each thread
+            return _write_text(file, labelled.map(convert, whole=not (plain or lines)))
         assert isinstance(table, TextTable)
         encoding = table.file.encoding
         encoder = codecs.getincrementalencoder(encoding)()
@@ -121,6 +128,10 @@ def _write_text(file: IO[bytes], parts: Iterable[tuple[bytes, bytes | memoryview
 def _as_text(kind: str, frame: pl.DataFrame) -> tuple[bytes, bytes]:
     """A frame's header and its rows."""
     header, rows = io.BytesIO(), io.BytesIO()
+    if binary := frame.select(pl.selectors.binary()).columns:
+        raise DataError(
+            f"column {binary[0]!r} holds bytes, which do not fit {kind}. Write .parquet."
+        )
     try:
         if kind == "jsonl":
             frame.write_ndjson(rows)

@@ -10,7 +10,7 @@ from flag.fairness.counts import Counts
 from flag.fairness.gaps import Scores
 from flag.fairness.inference import pairs
 
-_MARKS = {1e-4: "****", 1e-3: "***", 1e-2: "**", 0.05: "*"}
+MARKS = {1e-4: "****", 1e-3: "***", 1e-2: "**", 0.05: "*"}
 _NAMES = ["metric", "class", "group"]
 
 
@@ -54,7 +54,7 @@ def compare_runs(run_scores: pl.DataFrame, scores: Scores) -> pl.DataFrame:
             results[score, pair] = (len(a) * len(b) / 2, 1) if same else mannwhitneyu(a, b)
     u, p = (pl.Series(part.ravel(), nan_to_null=True) for part in np.moveaxis(results, 2, 0))
     adjusted = (pl.col("p_value") * pl.col("p_value").count().over("metric", "class")).clip(0, 1)
-    marks = [pl.when(adjusted < level).then(pl.lit(mark)) for level, mark in _MARKS.items()]
+    marks = [pl.when(adjusted < level).then(pl.lit(mark)) for level, mark in MARKS.items()]
     return (
         scores.names(group=first, reference=second)
         .with_columns(u=u, p_value=p)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.transforms import offset_copy
 
-from flag.fairness.runs import _MARKS as MARKS
+from flag.fairness.runs import MARKS as MARKS
 from flag.reports.figures import estimates, style
 from flag.reports.figures.estimates import Panels, Row, column, distinct, records, split
 from flag.reports.figures.style import GREY, INK, PALE, Chart

@@ -1,0 +1,119 @@
+"""``assign`` and ``attach`` on Spark: drawing and joining happen on the executors."""
+
+import os
+
+import numpy as np
+import polars as pl
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as sql
+from pyspark.sql.types import (
+    DoubleType,
+    IntegralType,
+    LongType,
+    StringType,
+    StructField,
+    StructType,
+)
+
+from flag.api.delivery import Delivery, ExportOptions
+from flag.api.jobs import Drawing, Joining
+from flag.api.label_table import LabelTable, Plan
+from flag.data.labels import Labels
+from flag.data.logs import Log
+from flag.data.outputs import Outputs
+from flag.data.places import PathLike
+from flag.data.spark.frames import SparkTable, collect, column, refuse, transformed
+from flag.data.spark.labels import rows_of
+from flag.data.spark.profiles import ID, count_on_spark
+from flag.data.spark.sources import check_target, is_remote, write_parts
+from flag.errors import UsageError
+
+
+class SparkJob:
+    """See ``Job``. Outputs are folders of parts, which Spark commits when they are complete."""
+
+    def __init__(
+        self,
+        outputs: Outputs,
+        log: Log,
+        export: ExportOptions,
+        output: PathLike | None,
+        labels: PathLike | None,
+    ) -> None:
+        if export.format:
+            raise refuse("--format")
+        self.delivery, self.log = Delivery(outputs, log, export, None), log
+        targets = {"log": output, "labels": labels}
+        files = {role: os.fspath(path) for role, path in targets.items() if path is not None}
+        if len(set(files.values())) < len(files):
+            raise UsageError(f"{output} is named for two outputs. Give each its own name.")
+        for path in files.values():
+            check_target(path)
+        self.delivery.files = files
+        self.delivery.record_beside(path for path in files.values() if not is_remote(path))
+        self.profiles = count_on_spark(log)
+
+    def draw(self, plan: Plan) -> Drawing:
+        model = plan.model
+
+        def label(batch: pl.DataFrame) -> pl.DataFrame:
+            table = LabelTable(plan, batch[ID], batch["size"].to_numpy())
+            return pl.concat(table.frames(ID, pl.String()))
+
+        fields = [StructField(ID, StringType()), StructField("profile_size", LongType())]
+        fields += [StructField(name, StringType()) for name in plan.columns]
+        fields += [StructField(f"p_{name}", DoubleType()) for name in model.names]
+        population = self.profiles.profiles.where(sql.col("size") > 0).select(ID, "size")
+        table = transformed(population, label, StructType(fields)).cache()
+
+        # Only the first draw is counted by size.
+        drawn = sql.posexplode(sql.array(*map(column, plan.columns))).alias("draw", "group")
+        size = sql.when(sql.col("draw") == 0, sql.col("profile_size")).otherwise(0).alias("size")
+        counts = collect(table.select("profile_size", drawn).groupBy("draw", "group", size).count())
+        codes = counts["group"].cast(pl.Enum(model.names)).to_physical().to_numpy()
+        draw, sizes, count = (counts[name].to_numpy() for name in ("draw", "size", "count"))
+        totals = np.zeros((len(plan.seeds), len(model.names)), np.int64)
+        np.add.at(totals, (draw, codes), count)
+        members, first = np.zeros(model.probabilities.shape, np.int64), draw == 0
+        members[model.histogram.locate(sizes[first]), codes[first]] = count[first]
+
+        labels = self._with_own_ids(table)
+        log = self.profiles.labelled(
+            table.select(ID, column(plan.column).alias("group")), plan.column
+        )
+        self._write(labels=labels, log=log)
+        unlabelled = self.profiles.rows_with_no_profile
+        return Drawing(totals.tolist(), members, unlabelled, lambda: labels, lambda: log)
+
+    def join(self, saved: Labels) -> Joining:
+        profiles = self.profiles.profiles
+        labels = rows_of(saved, profiles.sparkSession)
+        met = profiles.where(sql.col(ID) != "").join(labels, ID, "left")
+        counts = collect(met.groupBy("group").agg(sql.count("*"), sql.sum("rows")))
+        found = {group: (ids, rows) for group, ids, rows in counts.rows()}
+        strangers = found.pop(None, (0, 0))[0]
+        examples = pl.Series([], dtype=pl.String)
+        if strangers:
+            examples = collect(met.where(sql.col("group").isNull()).select(ID).sort(ID).limit(3))[
+                ID
+            ]
+        if not found:
+            raise saved.no_match(self.log.table.name, examples)
+        log = self.profiles.labelled(labels, saved.column)
+        self._write(log=log)
+        sizes, rows = zip(*(found.get(name, (0, 0)) for name in saved.names), strict=True)
+        return Joining(list(sizes), list(rows), strangers, examples.to_list(), lambda: log)
+
+    def _with_own_ids(self, table: DataFrame) -> DataFrame:
+        """Name the id column for its side, and give whole numbers their type back."""
+        source = self.log.table
+        assert isinstance(source, SparkTable)
+        dtype = source.rows.select(source.value(self.log.id_column)).schema[0].dataType
+        if isinstance(dtype, IntegralType):
+            table = table.withColumn(ID, sql.col(ID).cast(dtype))
+        return table.withColumnRenamed(ID, f"{self.log.side}_id")
+
+    def _write(self, **frames: DataFrame) -> None:
+        for role, rows in frames.items():
+            if role in self.delivery.files:
+                write_parts(rows, self.delivery.files[role])

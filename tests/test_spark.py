@@ -1,0 +1,161 @@
+"""The Spark engine gives the local engine's results, on two real executor processes."""
+
+import os
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from logs import log_of, sample_sizes
+from pytest import approx
+
+import flag
+
+pyspark = pytest.importorskip("pyspark", reason='needs the spark extra: pip install ".[spark]"')
+pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore:::pyspark")
+
+GROUPS = ["B:0.5:0.2", "C:-0.3:0.25"]
+LOG = log_of(sample_sizes(400)).sample(fraction=1, shuffle=True, seed=0)
+SPELLINGS = {"1": " 1", "2": "2.0", "3": "003", "4": None, "5": "e\u0301"}
+AWKWARD = LOG.cast(pl.String).with_columns(
+    pl.col("user_id").replace(SPELLINGS), item_id=pl.col("item_id").str.head(1)
+)
+
+
+@pytest.fixture(scope="module")
+def spark():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        patch.setenv("SPARK_LOCAL_HOSTNAME", "127.0.0.1")
+        patch.setenv("SPARK_HOME", os.fspath(pyspark.__path__[0]))
+        patch.setenv("SPARK_SCALA_VERSION", "2.13")
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        settings = {
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.sql.shuffle.partitions": "3",
+            "spark.sql.execution.arrow.maxRecordsPerBatch": "150",
+        }
+        builder = pyspark.sql.SparkSession.builder.master("local-cluster[2,1,1024]")
+        session = builder.config(map=settings).getOrCreate()
+        yield session
+        session.stop()
+
+
+def spread(spark, frame, partitions=3):
+    table = frame.to_arrow(compat_level=pl.CompatLevel.oldest())
+    return spark.createDataFrame(table).repartition(partitions)
+
+
+def same_rows(remote, local):
+    collected = pl.DataFrame(remote.toArrow())
+    return collected.sort(pl.all()).equals(local.sort(pl.all()))
+
+
+def figures(result):
+    content = result.to_dict()
+    del content["reading"]["name"], content["reading"]["format"]
+    return content
+
+
+def test_two_executor_processes_do_the_work(spark):
+    context = spark.sparkContext
+    for _ in range(30):  # the second executor may still be starting
+        if (
+            len(parents := set(context.range(8, numSlices=8).map(lambda _: os.getppid()).collect()))
+            == 2
+        ):
+            break
+    assert len(parents) == 2
+
+
+@pytest.mark.parametrize("partitions", [1, 7])
+def test_labels_are_the_local_ones_for_any_partitioning(spark, partitions):
+    local = flag.assign(LOG, group=GROUPS, seed=3, draws=2)
+    remote = flag.assign(spread(spark, LOG, partitions), group=GROUPS, seed=3, draws=2)
+    assert isinstance(remote.log, pyspark.sql.DataFrame)
+    assert same_rows(remote.labels, local.labels)
+    assert same_rows(remote.log, local.log)
+    assert figures(remote) == figures(local)
+
+
+def test_spellings_filters_and_distinct_counts(spark):
+    options = {"beta": 0.2, "distinct": True, "where": "item_id!=2", "min_size": 2, "max_size": 7}
+    local, remote = flag.assign(AWKWARD, **options), flag.assign(spread(spark, AWKWARD), **options)
+    assert same_rows(remote.log, local.log)
+    assert figures(remote) == figures(local)
+
+
+def test_fit_check_and_sweep(spark):
+    rows = spread(spark, LOG)
+    for verb, options in (
+        (flag.fit, {}),
+        (flag.check, {"group": GROUPS}),
+        (flag.sweep, {"beta": 0.3}),
+    ):
+        assert figures(verb(rows, side="item", **options)) == figures(
+            verb(LOG, side="item", **options)
+        )
+
+
+def test_attach_takes_labels_of_either_kind(spark):
+    labels = flag.assign(LOG, group=GROUPS).labels.head(398)
+    local = flag.attach(AWKWARD, labels=labels)
+    for given in labels, spread(spark, labels):
+        remote = flag.attach(spread(spark, AWKWARD), labels=given)
+        assert same_rows(remote.log, local.log)
+        assert (remote.groups, remote.unlabelled_rows) == (local.groups, local.unlabelled_rows)
+
+
+def test_evaluate_with_users_that_recur(spark):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=len(LOG))
+    guess = np.where(rng.random(len(LOG)) < 0.7, truth, rng.integers(3, size=len(LOG)))
+    table = LOG.with_columns(y=truth, guess=guess, run=pl.col("item_id") % 2)
+    labels = flag.assign(LOG, group=GROUPS).labels.head(390)
+    options = {"truth": "y", "prediction": "guess", "run": "run", "drop_missing": True}
+    options["merge_groups"] = {"BC": ["B", "C"]}
+    local = flag.evaluate(table, labels=labels, **options)
+    remote = flag.evaluate(spread(spark, table), labels=spread(spark, labels), **options)
+    assert remote.reading.rows_used == local.reading.rows_used < len(LOG)
+    for ours, theirs in (remote, local), (remote.coarse, local.coarse):
+        for name in "value", "low", "high", "p_value":
+            assert ours.pairs[name].to_list() == approx(theirs.pairs[name].to_list())
+
+
+def test_the_command_reads_and_writes_files(spark, cli, write, tmp_path):
+    text = "Ratings\n" + AWKWARD.with_columns(note=pl.lit('a; "b" ')).write_csv(separator=";")
+    write("my [log].txt", text.replace("\n", "\r\n"))
+    words = ["--beta", 0.2, "--engine", "spark"]
+    cli("assign", "my [log].txt", *words, "-o", "out.csv", "--labels", "users.csv")
+    cli("attach", "my [log].txt", *words[2:], "--labels", "users.csv", "-o", "again.parquet")
+    expected = flag.assign("my [log].txt", beta=0.2).log.sort(pl.all())
+    assert pl.read_csv("out.csv/*.csv", infer_schema=False).sort(pl.all()).equals(expected)
+    assert pl.read_parquet("again.parquet/*.parquet").sort(pl.all()).equals(expected)
+    assert (tmp_path / "out.csv.flag.json").exists()
+    assert "exists" in cli("assign", "my [log].txt", *words, "-o", "out.csv", exit_code=1).stderr
+    write("ragged.csv", LOG.write_csv() + "1,2,3\n")
+    assert "a line has 3 cells" in cli("fit", "ragged.csv", *words[2:], exit_code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"exact": True}, "--exact"),
+        ({"undirected": True}, "--undirected"),
+        ({"format": "recbole", "output": "folder"}, "--format"),
+        ({"output": "out.jsonl"}, "out.jsonl"),
+    ],
+)
+def test_what_spark_cannot_serve_is_refused_by_name(spark, options, name):
+    with pytest.raises(flag.UsageError, match=f"{name} is not available on Spark"):
+        flag.assign(spread(spark, LOG), beta=0.2, **options)
+
+
+def test_other_verbs_and_mixed_engines_are_refused(spark):
+    with pytest.raises(flag.UsageError, match="not available on Spark"):
+        flag.calibrate(spread(spark, LOG), column="item_id")
+    with pytest.raises(flag.UsageError, match="labels are on Spark"):
+        flag.attach(LOG, labels=spread(spark, flag.assign(LOG, beta=0.2).labels))

@@ -99,9 +99,9 @@ def running() -> Iterator[None]:
     except (PySparkException, Py4JError) as error:
         own = re.search(r"flag\.errors\.\w+: (.*)", str(error))
         cause = re.search(r"(?:Exception|Error): (.*)|(\[[A-Z_.]+\].*)", str(error))
-        raise DataError(
-            own[1] if own else f"Spark failed: {cause[0] if cause else error}. See Spark's log."
-        ) from error
+        failure = (cause[0] if cause else str(error)).rstrip(".")
+        remedy = "Check the input, --master, and that Java 17 or later is installed."
+        raise DataError(own[1] if own else f"Spark failed: {failure}. {remedy}") from error
 
 
 def _leaves(name: str, value: Column, dtype: DataType) -> list[tuple[str, Column]]:

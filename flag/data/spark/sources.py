@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import warnings
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -80,6 +81,8 @@ def write_parts(rows: DataFrame, target: PathLike) -> None:
 def _session(options: ReadOptions) -> SparkSession:
     if session := SparkSession.getActiveSession():
         return session
+    # Rows travel as Arrow, and pandas never sees them.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     builder = SparkSession.builder.appName("flag").config("spark.log.level", "OFF")
     if (master := options.get("master")) is not None:
         builder = builder.master(master)

@@ -46,6 +46,7 @@ def side_by_side(
     runs: dict[str, list[Timing]] = {name: [] for name in commands}
     for _ in range(repeats):
         for name, command in commands.items():
+            os.sync()  # so that no command pays for writing out the files of the last
             before(name)
             runs[name].append(time_process(command))
     return {

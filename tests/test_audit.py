@@ -198,3 +198,47 @@ def test_command(cli, tmp_path):
     assert set(pl.read_csv(tmp_path / "each.csv")["group"]) == {"A", "'=B"}
     assert "Failed" in cli(*words, "--fail-above", 0.01, exit_code=3).stdout
     assert "part of the input" in cli(*words, "--per-user", "test.csv", exit_code=1).output
+
+
+HELD = {1: [10], 2: [10]}
+PAIR = pl.DataFrame({"user_id": [1, 2], "flag_group": ["A", "B"]})
+
+
+def first_hits(recs, test=HELD, labels=PAIR, **options):
+    result = flag.audit(recs, test=test, labels=labels, k=1, metric="hit_rate", **options)
+    return dict(result.scores.select("group", "value").rows())
+
+
+def test_true_ratings_never_rank_a_list_beside_predictions(write):
+    recs = write("recs.csv", "user,item,rating,y_hat\n1,10,1,5\n1,11,5,1\n2,10,1,5\n2,11,5,1\n")
+    with pytest.raises(flag.DataError, match="could be ranked by 'rating', 'y_hat'"):
+        first_hits(recs)
+    assert first_hits(recs, score="y_hat") == {"A": 1, "B": 1}
+
+
+def test_lists_as_pandas_and_surprise_give_them(write):
+    saved = pd.DataFrame({"user_id": [1, 2], "items": [[10, 11], ["11", "10"]]}).to_csv()
+    for recs in write("recs.csv", saved), {1: [(11, 0.1), (10, 0.9)], 2: [(11, 0.9), (10, 0.1)]}:
+        assert first_hits(recs) == {"A": 1, "B": 0}
+
+
+def test_an_item_that_was_not_clicked_is_not_relevant(write):
+    test = write("test.csv", "user,item,Clicked\n1,10,0\n1,11,1\n2,10,1\n")
+    assert first_hits(HELD, test) == {"A": 0, "B": 1}
+
+
+def test_groups_are_named_as_in_evaluate():
+    missing, misspelt = (PAIR.with_columns(flag_group=pl.Series(["F", g])) for g in ("NA", "f"))
+    assert first_hits(HELD, labels=missing, drop_missing=True) == {"F": 1}
+    assert first_hits(HELD, labels=misspelt, spellings="merge") == {"F": 1}
+    with pytest.raises(flag.DataError, match="differ only in spelling"):
+        first_hits(HELD, labels=misspelt)
+
+
+def test_a_mistaken_split_is_pointed_out(write):
+    test = write("test.csv", "user,item\n1,10\n2,11\n")
+    with pytest.raises(flag.UsageError, match="same file"):
+        flag.stress(HELD, test=test, train=test, beta=0.5)
+    text = repr(flag.stress({1: [11], 2: [10]}, test=test, train=pl.read_csv(test), beta=0.5))
+    assert "No list holds a relevant item" in text
+    assert "not swapped" in text

@@ -236,3 +236,8 @@ def test_without_the_extra_the_command_says_how_to_install_it(missing):
 def test_bad_options_are_refused_before_any_file_is_read(options, message):
     with pytest.raises(flag.UsageError, match=message):
         flag.classify(**{"model": "rhgn", "edges": "missing.csv", "target": "y", **options})
+
+
+def test_a_saved_pandas_index_is_no_feature(read):
+    data = read(features=",user_id,colour\n0,10,red\n1,2,red\n2,7,blue\n3,5,blue\n")
+    assert [feature.column for feature in data.facts.features] == ["colour"]

@@ -18,6 +18,10 @@ from flag.reports.summary import Block, Facts, Finding, Grid
 from flag.wording import counted, number, p_value
 
 Row = dict[str, Any]
+_EXPOSURE_TEST = (
+    "The intervals are over users. The p-values ask whether a random group of as many items would "
+    "stray so far: where a few items get most exposure, even a share of 0 can be chance."
+)
 _SIZES = {"relevant items": "number of relevant items, as no profile sizes were given"}
 
 
@@ -73,7 +77,7 @@ class Audit(Assessment):
         if len(self.changes):
             blocks.append(self._change_grid())
         if len(self.exposure):
-            blocks.append(self._exposure_grid())
+            blocks += [self._exposure_grid(), _EXPOSURE_TEST]
         if "user" in self.labels and self.labels["user"].synthetic:
             blocks.append(
                 "These groups are one draw of synthetic labels. `flag stress` shows how the gaps "

@@ -15,17 +15,19 @@ from flag.api.consumers import Consumers, find_members
 from flag.api.presentation import presented
 from flag.api.providers import assess_providers
 from flag.api.rankings import Trial, check_options, parse_metrics, read_training
+from flag.data.categories import name_groups
 from flag.data.frames import is_pandas, like
 from flag.data.labels import Labels, read_labels
 from flag.data.outputs import Outputs
 from flag.data.places import PathLike
 from flag.data.sources import Source, is_path
 from flag.defaults.audit import BANDS, CUTOFF, RankingOptions
+from flag.defaults.evaluate import SPELLINGS
 from flag.errors import UsageError
 from flag.fairness.gaps import Comparison, compare
 from flag.fairness.means import Moments, estimate_means
 from flag.labelling.hashing import MAX_SEED
-from flag.options import CONFIDENCE, SEED, Side, require_whole
+from flag.options import CONFIDENCE, SEED, Side, require_choice, require_whole
 
 BAND_LIMIT = 100
 SYSTEM_LIMIT = 100
@@ -47,6 +49,7 @@ def audit(
     train: Source | None = None,
     bands: int = BANDS,
     drop_missing: bool = False,
+    spellings: str | None = None,
     reference: object = None,
     confidence: float = CONFIDENCE,
     seed: int = SEED,
@@ -74,6 +77,7 @@ def audit(
         assessments.check_options(confidence, fail_above, target)
     if confidence > CONFIDENCE_LIMIT:
         raise UsageError(f"an audit's --confidence can be at most {CONFIDENCE_LIMIT}.")
+    require_choice("--spellings", spellings, SPELLINGS)
     require_whole("--bands", bands, 1, BAND_LIMIT)
     require_whole("--seed", seed, 0, MAX_SEED)
     if train is None and (unused := [name for name in _TRAINING_ONLY if options.get(name)]):
@@ -86,10 +90,11 @@ def audit(
     with Outputs([*sources.values(), test, labels, item_labels, train]) as outputs:
         for path in files.values():
             outputs.reserve(path)
-        sides = _read_sides(labels, column, item_labels, item_column)
+        given = _read_sides(labels, column, item_labels, item_column)
+        sides = {side: name_groups(saved, spellings) for side, saved in given.items()}
         if "user" not in sides and (per_user is not None or fail_above is not None):
             raise UsageError("--per-user and --fail-above need labels of users. Give --labels.")
-        training = None if train is None else read_training(train, options)
+        training = None if train is None else read_training(train, test, options)
         trial = Trial(test, metrics, options, training)
         members = (
             find_members(trial, sides["user"], training, drop_missing) if "user" in sides else None

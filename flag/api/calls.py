@@ -15,7 +15,7 @@ from flag.wording import command
 _LONGEST = 200
 """A longer sequence is data, and is not written out."""
 _ON_OR_OFF = ("header", "list_header", "identity")
-_REQUIRED = {"synthesize": {"output"}, "classify": {"output"}, "evaluate": {"table"}}
+_REQUIRED = {"synthesize": {"output"}, "evaluate": {"table"}}
 """What a command needs, though its function does not."""
 
 

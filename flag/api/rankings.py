@@ -1,7 +1,8 @@
 """What ``audit`` and ``stress`` share: the metrics asked for, the test users, and their scores."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
@@ -12,7 +13,7 @@ from flag.data.lists import ListFile, read_lists
 from flag.data.logs import Log, flags_at
 from flag.data.names import key
 from flag.data.profiles import Profiles, count_profiles
-from flag.data.sources import Source
+from flag.data.sources import Source, is_path
 from flag.defaults.audit import METRICS, RankingOptions
 from flag.errors import DataError, UsageError
 from flag.fairness.ranking import Lists, Metric, score_users
@@ -62,7 +63,9 @@ def check_options(options: RankingOptions) -> None:
         )
 
 
-def read_training(train: Source, options: RankingOptions) -> Profiles:
+def read_training(train: Source, test: Source, options: RankingOptions) -> Profiles:
+    if is_path(train) and is_path(test) and Path(train).resolve() == Path(test).resolve():
+        raise UsageError("--train and --test are the same file. Give the two parts of the split.")
     own: Any = {name: v for name, v in options.items() if name in LogOptions.__optional_keys__}
     return count_profiles(Log(train, own))
 
@@ -108,6 +111,9 @@ class Trial:
         self._require_shared("item", file.name, self.items, lists.items, self.test.items)
         lists = lists.top(max(metric.k for metric in self.metrics)).without_repeats()
         scores = score_users(lists, self.test.relevance, self.keys, self.metrics)
+        if not scores.any():
+            hint = "No list holds a relevant item. Check that the test data is the held-out part."
+            file = replace(file, notes=[*file.notes, hint])
         return Scored(lists, scores, owners, file)
 
     def _require_shared(

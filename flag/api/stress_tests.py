@@ -102,7 +102,7 @@ def stress(
     with Outputs([recs, test, train]) as outputs:
         if output is not None:
             outputs.reserve(output)
-        training = read_training(train, options)
+        training = read_training(train, test, options)
         histogram = training.histogram
         intervals = {share: alpha_interval(histogram, share) or (0.0, 0.0) for share in betas}
         models = [
@@ -169,6 +169,11 @@ def _keep_trained(trial: Trial, training: Profiles) -> None:
 
 def _notes(rows: pl.DataFrame, models: list[Model], users: int, draws: int | None) -> list[str]:
     notes = []
+    if len(models[0].histogram.sizes) == 1:
+        notes.append(
+            "Every training profile has the same size, so alpha can do nothing and no gap can be "
+            "expected. Check that --train and --test are not swapped."
+        )
     if infeasible := [model for model in models if not model.feasible]:
         reason = explain_infeasible(infeasible[0], "user").replace("\n", " ")
         notes.append(f"{len(infeasible):,} of the {len(models):,} points are infeasible: {reason}")

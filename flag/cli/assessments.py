@@ -6,9 +6,16 @@ import click
 
 from flag.cli.shared import confidence_option, together
 from flag.defaults.assessments import GAP_EXIT_CODE
+from flag.defaults.evaluate import SPELLINGS
 
 if TYPE_CHECKING:
     from flag.api.results import Result
+
+spellings_option = click.option(
+    "--spellings",
+    type=click.Choice(SPELLINGS, case_sensitive=False),
+    help="Whether names such as Yes and yes are one. With keep, NA is a name too.",
+)
 
 assessment_options = together(
     click.option(

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from flag.cli.assessments import assessment_options, exit_if_failed
+from flag.cli.assessments import assessment_options, exit_if_failed, spellings_option
 from flag.cli.rankings import reading_options, scoring_options
 from flag.cli.shared import json_option, plot_options, run
 from flag.defaults.audit import BANDS
@@ -19,6 +19,7 @@ from flag.options import SEED
 @click.option("--item-labels", metavar="FILE", help="The groups of the items, for exposure.")
 @click.option("--item-column", metavar="NAME", help="The column of groups in --item-labels.")
 @click.option("--drop-missing", is_flag=True, help="Leave out test users who have no label.")
+@spellings_option
 @click.option("--train", metavar="LOG", help="Take the bands' profile sizes from this log.")
 @click.option("--bands", default=BANDS, show_default=True, help="Bands of profile size.")
 @click.option("--seed", default=SEED, show_default=True, help="The seed of the test's shuffles.")

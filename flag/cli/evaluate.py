@@ -4,9 +4,9 @@ from typing import Any
 
 import click
 
-from flag.cli.assessments import assessment_options, exit_if_failed
+from flag.cli.assessments import assessment_options, exit_if_failed, spellings_option
 from flag.cli.shared import engine_options, json_option, plot_options, read_options, run
-from flag.defaults.evaluate import METRICS, SPELLINGS
+from flag.defaults.evaluate import METRICS
 from flag.options import COLUMN, SEED
 
 
@@ -41,11 +41,7 @@ from flag.options import COLUMN, SEED
 )
 @click.option("--merge-classes", multiple=True, metavar="NAME=A,B", help="The same for classes.")
 @click.option("--drop-missing", is_flag=True, help="Leave out rows with no class, group or label.")
-@click.option(
-    "--spellings",
-    type=click.Choice(SPELLINGS, case_sensitive=False),
-    help="Whether names such as Yes and yes are one. With keep, NA is a name too.",
-)
+@spellings_option
 @click.option("--seed", default=SEED, show_default=True, help="The seed of the test's resamples.")
 @assessment_options
 @read_options

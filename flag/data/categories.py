@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from flag.data.conditions import MISSING
 from flag.data.ids import as_text, natural_order
+from flag.data.labels import Labels
 from flag.errors import DataError
 from flag.wording import listed
 
@@ -53,6 +55,19 @@ def name_cells(texts: Iterable[str], what: str, spellings: str | None) -> dict[s
     if spellings == "merge":
         present = {text: alike[_folded(name)][0] for text, name in present.items()}
     return names | present
+
+
+def name_groups(labels: Labels, spellings: str | None) -> Labels:
+    """Labels with their groups named by ``name_cells``. A missing value is no label."""
+    renamed = list(name_cells(labels.names, "groups", spellings).values())
+    if not (names := sorted({name for name in renamed if name is not None})):
+        raise DataError(f"every {labels.column} in {labels.name} is missing. Check the column.")
+    codes = np.array([-1 if n is None else names.index(n) for n in renamed], np.int16)[labels.codes]
+    kept, sizes = codes >= 0, labels.profile_sizes
+    sizes = None if sizes is None else sizes.filter(kept)
+    return replace(
+        labels, ids=labels.ids.filter(kept), names=names, codes=codes[kept], profile_sizes=sizes
+    )
 
 
 def find_name(wanted: object, names: Collection[str], option: str, what: str) -> str:

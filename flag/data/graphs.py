@@ -224,6 +224,9 @@ class GraphData:
         if table.named or table.name == users.name:
             self._refuse_target(*chosen, *numeric)
         every = table.all_columns() if sources.features is not None and not chosen else []
+        if table.named and every[:1] in (["column_1"], ["Unnamed: 0"]) and every[0] != ids:
+            self._notes.append(f"The unnamed first column of {table.name} is taken for an index.")
+            every = every[1:]
         columns = [name for name in dict.fromkeys([*chosen, *numeric, *every]) if name != ids]
         targets = [name for name in columns if table.named and key(name) == key(self.target)]
         if sources.features is not None and not columns:

@@ -130,7 +130,10 @@ class Vocabulary:
 
     def _resolve(self, categories: Keys) -> Keys:
         """The key of each new spelling."""
-        ids = canonical_ids(self._spelled(categories))
+        ids = self._spelled(categories)
+        if not ids.str.contains(r"[^!-*/-~-]|^\d*$").any():  # already canonical, and no numbers
+            return self._texts(categories)
+        ids = canonical_ids(ids)
         numbers = ids.cast(pl.Int64, strict=False)
         small = (numbers.cast(pl.String) == ids) & numbers.is_between(0, _DIRECT_LIMIT - 1)
         small = small.fill_null(False)

@@ -12,8 +12,8 @@ import polars as pl
 from polars.exceptions import PolarsError
 
 from flag.data.blocks import Block, TextFile
-from flag.data.splicing import splice, without_removed
-from flag.data.tables import Batch, Codes, Loaders, Original, Table, Wanted, leaves
+from flag.data.splicing import splice
+from flag.data.tables import UNLABELLED, Batch, Codes, Loaders, Original, Table, Wanted, leaves
 from flag.errors import DataError
 
 _HEAD_LINES = 1000
@@ -34,16 +34,14 @@ class _Lines:
         last, before = (data.take(ends - back, mode="wrap") for back in (1, 2))
         if ((last != ord("}")) | (before <= ord(" "))).any():
             # Without empty lines and trailing spaces, each line ends in its closing brace.
-            data = np.frombuffer(re.sub(rb"\s*\}\s*\n", b"}\n", self.data).lstrip(), np.uint8)
+            text = re.sub(rb"\s*\}\s*\n", b"}\n", text).lstrip()
+            data = np.frombuffer(text, np.uint8)
             ends = np.flatnonzero(data == ord("\n"))
-        data, ends, codes = without_removed(data, ends, codes)
-        pairs = [f"{json.dumps(column)}:{json.dumps(name)}".encode() for name in [*names, None]]
+        pairs = [f"{json.dumps(column)}:{json.dumps(name)}}}".encode() for name in [*names, None]]
         # An empty object takes no comma; it has no id, so no label either.
-        codes = np.where(data[ends - 2] == ord("{"), -1, codes % len(pairs)).astype(np.int16)
-        lines = splice(data, ends - 1, [*(b"," + pair for pair in pairs), pairs[-1]], codes)
-        if self.newline == b"\n":
-            return lines
-        return memoryview(lines.tobytes().replace(b"\n", self.newline))
+        codes = np.where((codes == UNLABELLED) & (data[ends - 2] != ord("{")), len(names), codes)
+        tails = [*(b"," + pair for pair in pairs), pairs[-1]]
+        return splice(text, ends, tails, codes, self.newline, cut=1)
 
 
 class JsonLinesTable(Table):

@@ -23,7 +23,7 @@ from flag.labelling.model import require_finite
 from flag.options import SIDES, LogOptions, ReadOptions
 from flag.wording import counted, listed
 
-_JUDGED = ("relevance", "rel", "relevant", "label")
+_JUDGED = ("relevance", "rel", "relevant", "label", "click", "clicked", "is_click")
 """Columns in which 0 says that an item is not relevant."""
 
 

@@ -22,6 +22,9 @@ def as_source(given: Any, value: str) -> Source:
         return given
     if any(isinstance(items, str) or not hasattr(items, "__len__") for items in given.values()):
         raise UsageError("a mapping by user must be {user: [item, ...]} or {user: {item: number}}.")
+    first = next(chain.from_iterable(given.values()), None)
+    if isinstance(first, tuple | list) and len(first) == 2:  # {user: [(item, number), ...]}
+        given = {user: dict(pairs) for user, pairs in given.items()}
     lengths = np.fromiter(map(len, given.values()), np.int64, len(given))
     frame = pl.DataFrame(
         {

@@ -92,7 +92,7 @@ def _read(
     table: Table, options: RankingOptions, users: Vocabulary, items: Vocabulary
 ) -> tuple[Lists, ListFile]:
     columns, kind = _find_columns(table, options)
-    systems = Vocabulary()
+    systems, notes = Vocabulary(), table.notes + _doubt_ratings(table, columns, options)
 
     def encode(batch: Batch) -> pl.DataFrame:
         cells = _flatten(batch.frame, columns, table.name)
@@ -120,7 +120,7 @@ def _read(
         _refuse_rank_like(-criteria[0], int(lists.positions.max()), table.name, columns["score"])
     listed_users = int(np.count_nonzero(lists.positions == 1))
     by = ", then ".join(order) or "row order"
-    return lists, ListFile(table.name, kind, by, count, listed_users, table.notes)
+    return lists, ListFile(table.name, kind, by, count, listed_users, notes)
 
 
 def _find_columns(table: Table, options: RankingOptions) -> tuple[dict[str, str], str]:
@@ -144,6 +144,26 @@ def _find_columns(table: Table, options: RankingOptions) -> tuple[dict[str, str]
             free = [] if table.named else [c for c in table.columns if c not in found.values()]
             found[side] = free[0] if free else table.usual_column(side)
     return found, kind
+
+
+def _doubt_ratings(table: Table, columns: dict[str, str], options: RankingOptions) -> list[str]:
+    """A column of ratings may hold the true ones, so it ranks only where nothing else could."""
+    score = columns.get("score", "")
+    if "rank" in columns or options.get("score") or key(score) not in _NAMES["score"][1].split():
+        return []
+    known = {*columns.values(), *usual_columns(table.columns, "time")}
+    start = first_rows(table)
+    rivals = [c for c in start.columns if c not in known and not c.startswith("column_")]
+    if rivals := [c for c in rivals if _holds_numbers(start[c])]:
+        raise DataError(
+            f"{table.name} could be ranked by {listed([score, *rivals])}. Name the predictions "
+            "with --score."
+        )
+    return [f"The lists are ranked by {score!r}, taken to hold predictions."]
+
+
+def _holds_numbers(cells: pl.Series) -> bool:
+    return not cells.dtype.is_nested() and as_text(cells).str.contains(r"^-?\.?\d[\d.,e+-]*$").all()
 
 
 def _by_name(table: Table, options: RankingOptions) -> dict[str, str]:
@@ -183,6 +203,9 @@ def _usual(names: Sequence[str], role: str) -> list[str]:
 
 def _flatten(frame: pl.DataFrame, columns: dict[str, str], name: str) -> dict[str, pl.Series]:
     """Each role's cells, with a row an item. A nested list with no numbers is in its own order."""
+    frame = frame.with_columns(
+        _as_list(frame[columns[r]]) for r in ("item", "score") if r in columns
+    )
     if frame[columns["item"]].dtype not in (pl.List, pl.Array):
         return {role: frame[column] for role, column in columns.items()}
     frame = pl.DataFrame({role: frame[column] for role, column in columns.items()})
@@ -201,6 +224,17 @@ def _flatten(frame: pl.DataFrame, columns: dict[str, str], name: str) -> dict[st
     if "rank" not in cells and "score" not in cells:
         cells["rank"] = pl.int_range(len(frame), eager=True).set(cells["item"].is_null(), None)
     return cells
+
+
+def _as_list(cells: pl.Series) -> pl.Series:
+    """Cells such as ``[10, 11]``, which is how pandas saves a column of lists, as lists."""
+    if cells.dtype != pl.String or not len(cells) or not (cells[0] or "").startswith("["):
+        return cells
+    if not cells.str.contains(r"^\[[^\]\[(){}]*\]$").all():
+        return cells
+    return cells.str.extract_all(r"""'[^']*'|"[^"]*"|[^\s,\[\]]+""").list.eval(
+        pl.element().str.strip_chars("'\"")
+    )
 
 
 def _complete_rows(rows: pl.DataFrame, name: str, users: Vocabulary) -> pl.DataFrame:

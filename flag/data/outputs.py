@@ -1,6 +1,5 @@
 """Atomic output: files appear whole and together, or not at all."""
 
-import gzip
 import os
 import secrets
 import shutil
@@ -9,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Self, cast
+
+from isal import igzip
 
 from flag.data.places import STANDARD_STREAM, PathLike
 from flag.errors import DataError, UsageError
@@ -108,6 +109,6 @@ class Outputs:
                 file = stack.enter_context(self._drafts.get(path.resolve(), path).open("wb"))
             stack.callback(file.flush)
             if path.suffix.lower() == ".gz":
-                packed = gzip.GzipFile("", "wb", compresslevel=2, fileobj=file, mtime=0)
+                packed = igzip.IGzipFile("", "wb", compresslevel=2, fileobj=file, mtime=0)  # type: ignore[no-untyped-call]
                 file = cast("IO[bytes]", stack.enter_context(packed))
             yield file

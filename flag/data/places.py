@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO, Any, cast
 
+from isal import igzip, isal_zlib
 from polars.exceptions import PolarsError
 
 from flag.errors import DataError
@@ -29,11 +30,19 @@ EXPANSION_LIMIT = 300
 """How many times its own size an archive of more than 1 GiB unpacked may expand to."""
 
 _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
-    b"\x1f\x8b": gzip.open,
+    b"\x1f\x8b": igzip.open,
     b"BZh91AY": bz2.open,
     b"\xfd7zXZ\x00": lzma.open,
 }
-_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, gzip.BadGzipFile, PolarsError)
+_DAMAGE: tuple[type[Exception], ...] = (
+    EOFError,
+    zlib.error,
+    isal_zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    PolarsError,
+)
 
 
 @contextmanager

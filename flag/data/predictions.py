@@ -95,7 +95,7 @@ def count_predictions(
         source.run,
         source.user,
         dropped,
-        source.table.notes,
+        source.table.notes + _doubt_codes(kept),
     )
     return counts, reading
 
@@ -191,6 +191,17 @@ class Counter:
         """Stop early, with room for missing cells and second spellings; ``_name`` is exact."""
         if distinct > 3 * _LIMITS[part.split()[0]][0]:
             raise _too_many(part, self.parts[part])
+
+
+def _doubt_codes(cells: pl.DataFrame) -> list[str]:
+    true, predicted = in_order(cells["truth"]), in_order(cells["prediction"])
+    extra, unused = [c for c in predicted if c not in true], [c for c in true if c not in predicted]
+    if not (extra and unused):
+        return []
+    return [
+        f"Only the predictions have {listed(extra, 3)}, and only the truth has "
+        f"{listed(unused, 3)}. If these are the same classes, code them alike."
+    ]
 
 
 def _too_many(part: str, column: str | Labels) -> DataError:

@@ -5,8 +5,8 @@ or too many cells, and can lose the rows between two stray quotes.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from flag.data.dialects import Dialect, Marked
 from flag.data.digits import parse_digits
-from flag.data.splicing import splice, without_removed
+from flag.data.splicing import splice
 from flag.data.tables import Codes
 from flag.errors import DataError
 from flag.wording import counted, listed
@@ -65,44 +65,38 @@ def unquote(cell: pl.Expr) -> pl.Expr:
     return pl.when(quoted).then(inner.str.replace_all('""', '"', literal=True)).otherwise(cell)
 
 
-@dataclass(frozen=True)
+class _Edges(NamedTuple):
+    """Where each cell ends, where each row would if all were regular, and the number of rows."""
+
+    cells: NDArray[np.intp]
+    ends: NDArray[np.intp]
+    rows: int
+
+
 class Records:
     """The rows of a block. Unless they are known to be tidy, ask ``is_regular`` first."""
 
-    marked: Marked
-    dialect: Dialect
-    width: int
+    def __init__(self, marked: Marked, dialect: Dialect, width: int) -> None:
+        self.marked, self.dialect, self.width = marked, dialect, width
+        self._bytes = np.frombuffer(marked.data, np.uint8)
+        # Not a cached_property: in Python 3.11 all instances share its lock, so threads queue.
+        self._found: _Edges | None = None
 
-    @cached_property
-    def _bytes(self) -> NDArray[np.uint8]:
-        return np.frombuffer(self.marked.data, np.uint8)
-
-    @cached_property
-    def _is_end(self) -> NDArray[np.bool_]:
-        return np.equal(self._bytes, self.marked.end[0])
-
-    @cached_property
-    def _edges(self) -> NDArray[np.intp]:
-        """Where each cell ends."""
-        edges = self._bytes == self.marked.separator[0]
-        edges |= self._is_end
-        return np.flatnonzero(edges)
-
-    @cached_property
-    def _ends(self) -> NDArray[np.intp]:
-        """Where each row ends."""
-        if "_edges" in vars(self):
-            return self._edges[self.width - 1 :: self.width].copy()
-        return np.flatnonzero(self._is_end)
+    def _edges(self) -> _Edges:
+        if self._found is None:
+            edges = self._bytes == self.marked.end[0]
+            rows = int(np.count_nonzero(edges))
+            edges |= self._bytes == self.marked.separator[0]
+            cells = np.flatnonzero(edges)
+            self._found = _Edges(cells, cells[self.width - 1 :: self.width].copy(), rows)
+        return self._found
 
     def is_regular(self, header: bytes | None) -> bool:
         """Whether every row is as wide as the table, and none could be one that ``tidy`` drops."""
-        if len(self._edges) != self.width * np.count_nonzero(self._is_end):
+        data, (cells, ends, rows) = self._bytes, self._edges()
+        if len(cells) != self.width * rows or (data.take(ends) != self.marked.end[0]).any():
             return False
-        data, ends = self._bytes, self._ends
-        if not self._is_end.take(ends).all():
-            return False
-        first = np.append(data[:1], data.take(ends[:-1] + 1))
+        first = np.append(data[:1], data[1:].take(ends[:-1]))
         odd = (first <= ord(" ")) | (first == ord("#")) | (first == self.marked.separator[0])
         if header and (data.take(ends[first == header[0]] - 1) == header[-1]).any():
             return not odd.any() and header + self.marked.end not in self.marked.data
@@ -110,11 +104,12 @@ class Records:
 
     def integers(self, position: int) -> pl.Series | None:
         """A column as integers, if every cell is the plain spelling of a small one."""
+        cells, ends, rows = self._edges()
         if position:
-            starts = self._edges[position - 1 :: self.width] + 1
+            starts = cells[position - 1 :: self.width] + 1
         else:
-            starts = np.append(0, self._ends[:-1] + 1)[: len(self._ends)]
-        lengths = self._edges[position :: self.width] - starts
+            starts = np.append(0, ends[:-1] + 1)[:rows]
+        lengths = cells[position :: self.width] - starts
         numbers = parse_digits(self.marked.data, starts, lengths)
         return None if numbers is None else pl.Series(numbers)
 
@@ -138,17 +133,13 @@ class Records:
 
     def appended(self, column: str, names: Sequence[str], codes: Codes) -> memoryview:
         """The rows as they were, each with its label as a last cell; removed rows are left out."""
-        data, ends, gap = self._bytes, self._ends, self.dialect.separator.encode()
+        data, gap = self.marked.data, self.dialect.separator.encode()
+        ends = np.flatnonzero(self._bytes == self.marked.end[0])
         if self.marked.separator != gap:
-            data = np.frombuffer(self.marked.data.replace(self.marked.separator, gap), np.uint8)
+            data = data.replace(self.marked.separator, gap)
             ends = ends + np.arange(1, len(ends) + 1) * (self.width - 1) * (len(gap) - 1)
-        data, ends, codes = without_removed(data, ends, codes)
-        newline = self.dialect.newline
-        if self.marked.end != newline[-1:]:
-            data = data.copy()
-            data[ends] = newline[-1]
-        cells = [gap + self.dialect.quote(name) + newline[:-1] for name in [*names, ""]]
-        return splice(data, ends, cells, codes)
+        tails = [gap + self.dialect.quote(name) for name in [*names, ""]]
+        return splice(data, ends, tails, codes, self.dialect.newline)
 
     def separated_by(self, separator: str) -> "Records | None":
         """The same cells in a plain file with another separator, unless one would need quotes."""
@@ -156,4 +147,4 @@ class Records:
         clashes = (b'"', b"\r") if new == self.marked.separator else (b'"', b"\r", new)
         if any(clash in data for clash in clashes):
             return None
-        return replace(self, dialect=Dialect(separator, b"\n"))
+        return Records(self.marked, Dialect(separator, b"\n"), self.width)

@@ -1,44 +1,41 @@
 """Put each row's label into a block of text, leaving every other byte as it was."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flag.data.tables import REMOVED, Codes
 
-Bytes = NDArray[np.uint8]
-Positions = NDArray[np.intp]
-
 _PAD = b"\xff"  # never part of UTF-8
 
 
-def without_removed(data: Bytes, ends: Positions, codes: Codes) -> tuple[Bytes, Positions, Codes]:
-    """The block, the positions of its rows' last bytes, and their codes, less the removed rows."""
-    kept = codes != REMOVED
-    if kept.all():
-        return data, ends, codes
-    lengths = np.diff(ends, prepend=-1)
-    return data[np.repeat(kept, lengths)], lengths[kept].cumsum() - 1, codes[kept]
+def splice(
+    data: bytes,
+    ends: NDArray[np.intp],
+    tails: Sequence[bytes],
+    codes: Codes,
+    newline: bytes,
+    cut: int = 0,
+) -> memoryview:
+    """End each row with ``tails[code]`` and ``newline``, and leave out the removed rows.
 
-
-def splice(data: Bytes, places: Positions, pieces: Sequence[bytes], codes: Codes) -> memoryview:
-    """Insert ``pieces[code]`` before the byte at each place. Code -1 takes the last piece."""
-    pieces = pieces[: int(codes.max(initial=0)) + 1] if codes.min(initial=0) >= 0 else pieces
-    room = max(map(len, pieces))
+    ``ends`` holds the position of each row's end, a byte that occurs nowhere else. The tail
+    replaces the ``cut`` bytes before it. Code -1 takes the last tail.
+    """
+    lowest = codes.min(initial=0)
+    if lowest == REMOVED:
+        kept, lengths = codes != REMOVED, np.diff(ends, prepend=-1)
+        data = np.frombuffer(data, np.uint8)[np.repeat(kept, lengths)].tobytes()
+        ends, codes = lengths[kept].cumsum() - 1, codes[kept]
+    if not data:
+        return memoryview(data)
+    tails = tails if lowest < 0 else tails[: int(codes.max()) + 1]
+    room = max(map(len, tails))
+    out = bytearray(data).replace(data[-1:], bytes(room - cut) + newline)
+    growth = room - cut + len(newline) - 1
     item = f"u{room}" if room in (1, 2, 4, 8) else f"V{room}"
-    slots = places + np.arange(0, len(places) * room, room)
-
-    def fill(array: NDArray[Any], cells: bytes, choices: Codes | int) -> None:
-        view = np.ndarray(max(len(array) - room + 1, 0), item, array, strides=1)
-        view[slots] = np.frombuffer(cells, item).take(choices)
-
-    copied = np.ones(len(data) + len(places) * room, dtype=bool)
-    fill(copied, bytes(room), 0)
-    out = np.empty(len(copied), dtype=np.uint8)
-    out[copied] = data
-    fill(out, b"".join(piece.ljust(room, _PAD) for piece in pieces), codes)
-    return (
-        memoryview(out.tobytes().replace(_PAD, b"")) if min(map(len, pieces)) < room else out.data
-    )
+    table = np.frombuffer(b"".join(tail.ljust(room, _PAD) for tail in tails), item)
+    slots = ends + np.arange(-cut, len(ends) * growth - cut, growth)
+    np.ndarray(len(out) - room + 1, item, out, strides=1)[slots] = table.take(codes)
+    return memoryview(out.replace(_PAD, b"") if min(map(len, tails)) < room else out)

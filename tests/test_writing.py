@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from logs import log_of, sample_sizes
 
 import flag
-from flag.data import blocks
+from flag.data import blocks, outputs
 
 HALF = {"alpha": 0, "beta": 0.5}
 WORDS = ["--alpha", "0", "--beta", "0.5"]
@@ -176,7 +176,7 @@ def test_bad_input_changes_nothing(cli, write, tmp_path, words, exit_code, messa
 INTERRUPTED = """
 import os, resource, signal, sys
 from flag.cli.main import main
-from flag.data import blocks, records
+from flag.data import blocks, outputs, records
 
 blocks.BLOCK_BYTES = 2000
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -284,3 +284,12 @@ def test_json_numbers_survive_conversion(write, tmp_path):
         ("2", "3", "4", None, "-", "[1.5]"),
     ]
     assert typed.select("item", "r").rows() == [("9007199254740993", 4.5), ("3", 4.0)]
+
+
+def test_an_output_that_recycles_its_pages_is_whole(write, tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 9000)
+    monkeypatch.setattr(outputs, "_RECYCLED_BYTES", 1)
+    monkeypatch.setattr(outputs._Streamed, "_next", 0)
+    log = write("log.csv", log_of(sample_sizes(3000)).write_csv())
+    result = flag.assign(log, **HALF, output=tmp_path / "o.csv")
+    assert (tmp_path / "o.csv").read_text() == result.log.write_csv()

@@ -1,18 +1,26 @@
 """Atomic output: files appear whole and together, or not at all."""
 
+import io
 import os
 import secrets
 import shutil
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Self, cast
+from typing import IO, TYPE_CHECKING, Self, cast
 
 from isal import igzip
 
 from flag.data.places import STANDARD_STREAM, PathLike
 from flag.errors import DataError, UsageError
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+_RECYCLED_BYTES = 8 << 20
+_SLOW_DISK_SECONDS = 0.05
 
 
 def is_stream(target: PathLike) -> bool:
@@ -33,6 +41,25 @@ def writing(name: object) -> Iterator[None]:
             f"cannot write {name}: {error.strerror or error}. Choose a folder that exists, that "
             "you may write to and that has room. No file was changed."
         ) from error
+
+
+class _Streamed(io.FileIO):
+    """A file that hands its pages back as it grows, so a large output reuses a little memory.
+
+    Filling fresh page cache is slow on virtual machines, and pushes out the input that is still
+    being read. On a disk too slow to keep up, the cache is the better buffer, and this stops.
+    """
+
+    _keeps_up = hasattr(os, "posix_fadvise")
+    _next = 4 * _RECYCLED_BYTES
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        count = super().write(data)
+        if self._keeps_up and self.tell() > self._next:
+            started, self._next = time.monotonic(), self.tell() + _RECYCLED_BYTES
+            os.posix_fadvise(self.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            self._keeps_up = time.monotonic() - started < _SLOW_DISK_SECONDS
+        return count
 
 
 class Outputs:
@@ -106,7 +133,10 @@ class Outputs:
             else:
                 if not is_stream(target) and path.resolve() not in self._drafts:
                     self.reserve(target)
-                file = stack.enter_context(self._drafts.get(path.resolve(), path).open("wb"))
+                draft = self._drafts.get(path.resolve())
+                file = stack.enter_context(
+                    path.open("wb") if draft is None else io.BufferedWriter(_Streamed(draft, "w"))
+                )
             stack.callback(file.flush)
             if path.suffix.lower() == ".gz":
                 packed = igzip.IGzipFile("", "wb", compresslevel=2, fileobj=file, mtime=0)  # type: ignore[no-untyped-call]

@@ -34,7 +34,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"BZh91AY": bz2.open,
     b"\xfd7zXZ\x00": lzma.open,
 }
-_DAMAGE: tuple[type[Exception], ...] = (
+_DAMAGE: tuple[Any, ...] = (
     EOFError,
     zlib.error,
     isal_zlib.error,

@@ -305,6 +305,11 @@ def test_movielens_tables_have_their_names_anywhere(write):
     assert set(flag.attach(LOG, labels=users, column="gender").groups) == {"F", "M"}
 
 
+@pytest.mark.parametrize("header", ["u,i", "From,To"])
+def test_short_names_above_text_ids_are_a_header(write, header):
+    assert flag.fit(write("log.csv", f"{header}\nann,bob\nbob,cy\n")).interactions == 2
+
+
 def test_limits(write, monkeypatch):
     with pytest.raises(flag.DataError, match="line 2 is longer than the limit of 16 MiB"):
         flag.fit(write("long.gz", gzip.compress(b"user,item\n" + b"1" * (20 << 20), 1)))

@@ -14,6 +14,8 @@ Rows = Sequence[Sequence[str]]
 SAMPLE_ROWS = 200
 _DEEPEST_HEADER = 50
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+# Words too common to mark a header, except as a pair at the very start.
+_SHORT_HEADERS = (("u", "i"), ("from", "to"))
 _MISSING = {"", "na", "n/a", "nan", "null", "none"}
 
 
@@ -63,6 +65,8 @@ def find_head(rows: Rows, expected: Collection[str], header: bool | None) -> Hea
     """Judge stripped cells. ``expected`` names mark a header; ``header`` overrides the guess."""
     width = usual_width(rows)
     known = KNOWN_KEYS | {key(name) for name in expected if not name.isdigit()}
+    if rows and (start := tuple(map(key, rows[0][:2]))) in _SHORT_HEADERS:
+        known |= set(start)
     if header is not False and (head := _find_known_header(rows, width, known)):
         return head
     body = [k for k, row in enumerate(rows) if any(row) and not _is_comment(row, width)]

@@ -92,7 +92,7 @@ class _LocalJob:
 
     def draw(self, plan: Plan) -> Drawing:
         profiles, names = self.profiles, plan.model.names
-        keys, ids = profiles.in_order()
+        keys, ids = profiles.in_order
         table = LabelTable(plan, ids, profiles.sizes[keys])
         frames = partial(table.frames, f"{self.log.side}_id", profiles.id_dtype)
         labelled = LabelledLog(profiles, plan.column, names, keys, table.codes[plan.column])

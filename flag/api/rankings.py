@@ -7,7 +7,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from flag.data.ids import Keys, Vocabulary, natural_order
+from flag.data.ids import Keys, Vocabulary
 from flag.data.judgements import HeldOutFile, read_judgements
 from flag.data.lists import ListFile, read_lists
 from flag.data.logs import Log, flags_at
@@ -18,7 +18,7 @@ from flag.defaults.audit import METRICS, RankingOptions
 from flag.errors import DataError, UsageError
 from flag.fairness.ranking import Lists, Metric, score_users
 from flag.labelling.histogram import Floats
-from flag.options import LogOptions, require_whole
+from flag.options import LogOptions, require_known, require_whole
 from flag.wording import counted, listed
 
 CUTOFF_LIMIT = 1_000_000
@@ -50,12 +50,7 @@ def parse_metrics(metric: str | Iterable[str] | None, k: int | Iterable[int]) ->
 
 
 def check_options(options: RankingOptions) -> None:
-    known = RankingOptions.__optional_keys__
-    if unknown := set(options) - known:
-        raise UsageError(
-            f"unknown option {listed(sorted(unknown))}. "
-            f"The options for reading are {listed(sorted(known))}."
-        )
+    require_known(options, RankingOptions.__optional_keys__, "reading")
     if options.get("side") == "item":
         raise UsageError(
             "--side item does not apply: ranking quality is measured for users. "
@@ -96,9 +91,8 @@ class Trial:
         self.items = Vocabulary()
         self.test = read_judgements(test, options, self.users, self.items, alone=not training)
         keys = np.flatnonzero(self.test.relevance.counts)
-        ids = self.users.decode(keys)
-        order = natural_order(ids)
-        self.keys, self.ids = keys[order], ids.gather(order)
+        self.keys = keys[self.users.order(keys)]
+        self.ids = self.users.decode(self.keys)
 
     def keep(self, kept: Any) -> None:
         """Leave some users out of the trial."""
@@ -135,8 +129,8 @@ def among(keys: Keys, others: Keys) -> Any:
 
 
 def examples(vocabulary: Vocabulary, keys: Keys) -> str:
-    ids = vocabulary.decode(np.unique(keys))
-    return listed(ids.gather(natural_order(ids)[:3]))
+    keys = np.unique(keys)
+    return listed(vocabulary.decode(keys[vocabulary.order(keys)[:3]]))
 
 
 def list_facts(file: ListFile, label: str = "Lists") -> list[tuple[str, str]]:

@@ -149,7 +149,7 @@ class Study:
     def _scores(self, model: Model, seed: int) -> Floats:
         if not callable(self.system):
             return self.system
-        keys, ids = self.training.in_order()
+        keys, ids = self.training.in_order
         plan = Plan(model, COLUMN, range(seed, seed + 1), exact=False)
         table = LabelTable(plan, ids, self.training.sizes[keys])
         labels = pl.concat(table.frames("user_id", self.training.id_dtype))

@@ -16,7 +16,7 @@ from flag.data.ids import EMPTY, Keys, Vocabulary
 from flag.data.sources import Source
 from flag.data.tables import Table
 from flag.errors import DataError, UsageError
-from flag.options import SIDES, LogOptions, Side, require_choice, require_whole
+from flag.options import SIDES, LogOptions, Side, require_choice, require_known, require_whole
 from flag.wording import counted, listed
 
 Mask = NDArray[np.bool_]
@@ -201,11 +201,7 @@ def flags_at(keys: Keys) -> Mask:
 def _check(options: LogOptions) -> None:
     if options.get("input_format") == "sizes":
         raise UsageError("a file of sizes has no ids. Give a log; sizes suit fit, check and sweep.")
-    if unknown := set(options) - LogOptions.__optional_keys__:
-        raise UsageError(
-            f"unknown option {listed(sorted(unknown))}. "
-            f"The options for reading a log are {listed(sorted(LogOptions.__optional_keys__))}."
-        )
+    require_known(options, LogOptions.__optional_keys__, "reading a log")
     require_choice("--side", options.get("side"), SIDES)
     least, most = options.get("min_size"), options.get("max_size")
     if least is not None:

@@ -46,6 +46,7 @@ class Profiles:
     def histogram(self) -> Histogram:
         return Histogram.of(self.sizes[self.keys])
 
+    @cached_property
     def in_order(self) -> tuple[Keys, pl.Series]:
         """The population's keys and ids, sorted by id."""
         keys = self.keys[self.log.vocabulary.order(self.keys)]

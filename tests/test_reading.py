@@ -320,3 +320,37 @@ def test_limits(write, monkeypatch):
         with monkeypatch.context() as patch, pytest.raises(flag.DataError, match="for a workbook"):
             patch.setattr(workbooks, limit, 100)
             flag.fit(write("log.xlsx", FORMS["xlsx"]))
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_folder_of_text_parts_is_one_table(write, tmp_path, header):
+    for number, part in enumerate([LOG[:50], LOG[:0], LOG[50:51], LOG[51:]]):
+        write(f"log.csv/part-{5 * number}-c000.csv", part.write_csv(include_header=header))
+    write("log.csv/_SUCCESS", "")
+    assert labels(tmp_path / "log.csv") == EXPECTED
+    whole = write("whole.csv", LOG.write_csv(include_header=header))
+    for source, output in (whole, "expected.csv"), (tmp_path / "log.csv", "out.csv"):
+        flag.assign(source, beta=0.2, output=tmp_path / output)
+    assert (tmp_path / "out.csv").read_bytes() == (tmp_path / "expected.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"part-0": CLEAN, "part-1": LOG[:, ::-1].write_csv()}, "part-1 has the columns"),
+        ({"part-0": CLEAN, "part-1": BARE}, "part-1 has the columns"),
+        ({"part-0": BARE, "part-1": CLEAN}, "header"),
+        ({"part-0": CLEAN, "part-1": CLEAN + "1,2\n"}, "part-1, line"),
+        ({"part-0": LINES, "part-1": LINES}, "Join them"),
+        ({"part-0": CLEAN, "_temporary/0/part-1": CLEAN}, "running or has failed"),
+        (
+            {"part-0": written(LOG[:, :2].write_parquet), "part-1": written(LOG.write_parquet)},
+            "part-1 has the columns",
+        ),
+    ],
+)
+def test_parts_that_are_not_one_table_are_refused(write, tmp_path, files, message):
+    for name, content in files.items():
+        write(name, content)
+    with pytest.raises(flag.DataError, match=message):
+        labels(tmp_path)

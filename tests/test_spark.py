@@ -1,5 +1,6 @@
 """The Spark engine gives the local engine's results, on two real executor processes."""
 
+import gzip
 import os
 import sys
 
@@ -159,3 +160,106 @@ def test_other_verbs_and_mixed_engines_are_refused(spark):
         flag.calibrate(spread(spark, LOG), column="item_id")
     with pytest.raises(flag.UsageError, match="labels are on Spark"):
         flag.attach(LOG, labels=spread(spark, flag.assign(LOG, beta=0.2).labels))
+
+
+def test_nothing_stays_in_the_cache_to_answer_for_a_changed_file(spark, tmp_path):
+    def cached():
+        return spark.sparkContext._jsc.getPersistentRDDs().size()
+
+    path, before = tmp_path / "log.parquet", cached()
+    for log in LOG, LOG.head(300):
+        log.with_columns(y=pl.col("item_id") % 2, guess=1).write_parquet(path)
+        result = flag.assign(path, beta=0.2, engine="spark")
+        assert result.rows == len(log)
+    flag.evaluate(path, truth="y", prediction="guess", labels=result, engine="spark")
+    with pytest.raises(flag.InfeasibleError):
+        flag.assign(path, alpha=9, beta=0.9, engine="spark")
+    assert cached() == before
+
+
+@pytest.mark.parametrize("zone", [None, "UTC", "Asia/Tokyo"])
+def test_the_sessions_time_zone_moves_no_row(spark, tmp_path, zone):
+    hours = pl.datetime(2024, 1, 1) + pl.duration(hours=pl.int_range(pl.len()) % 48)
+    LOG.with_columns(at=hours.dt.replace_time_zone(zone)).write_parquet(tmp_path / "log.parquet")
+    options = {"log": tmp_path / "log.parquet", "beta": 0.2, "where": "at>=2024-01-02"}
+    spark.conf.set("spark.sql.session.timeZone", "America/Denver")
+    try:
+        assert same_rows(
+            flag.assign(**options, engine="spark").labels, flag.assign(**options).labels
+        )
+    finally:
+        spark.conf.unset("spark.sql.session.timeZone")
+
+
+def test_both_engines_read_back_what_spark_wrote(spark, tmp_path):
+    log = LOG.with_columns(
+        pl.col("user_id") / 2,
+        tags=pl.concat_list("item_id", 1),
+        at=pl.datetime(2024, 1, 1, microsecond=123456, time_zone="UTC"),
+        about=pl.struct(kind=pl.lit("x")),
+    )
+    local = flag.assign(log, beta=0.2, output=tmp_path / "local.csv")
+    url = f"file://{tmp_path}/users.csv"
+    remote = flag.assign(spread(spark, log), beta=0.2, output=tmp_path / "out.csv", labels=url)
+    assert same_rows(remote.labels, local.labels)
+    written, expected = (
+        pl.read_csv(tmp_path / name, try_parse_dates=True)
+        for name in ("out.csv/*.csv", "local.csv")
+    )
+    assert written.sort(pl.all()).equals(expected.sort(pl.all()))
+    assert flag.attach(log, labels=tmp_path / "users.csv").log.equals(local.log)
+    assert flag.attach(spread(spark, log), labels=url).unlabelled_rows == 0
+
+
+def test_a_late_failure_leaves_nothing(spark, tmp_path):
+    log = spread(spark, LOG.with_columns(photo=b"\0"))
+    with pytest.raises(flag.DataError, match="'photo' holds bytes"):
+        flag.assign(log, beta=0.2, output=tmp_path / "out.csv", labels=tmp_path / "users.csv")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_small_log_is_written_in_few_parts(spark, tmp_path):
+    spark.conf.set("spark.sql.shuffle.partitions", "200")
+    try:
+        flag.assign(spread(spark, LOG), beta=0.2, labels=tmp_path / "users.parquet")
+    finally:
+        spark.conf.set("spark.sql.shuffle.partitions", "3")
+    assert 0 < len(list(tmp_path.glob("users.parquet/part*"))) < 5
+
+
+def test_partitions_are_columns_and_a_readme_is_no_part(spark, write, tmp_path):
+    LOG.with_columns(day=pl.col("item_id") % 2).write_parquet(tmp_path / "log", partition_by="day")
+    write("log/README.md", "The log")
+    local = flag.assign(tmp_path / "log", beta=0.2, where="day=1")
+    remote = flag.assign(tmp_path / "log", beta=0.2, where="day=1", engine="spark")
+    assert same_rows(remote.labels, local.labels)
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"_log.csv": "user,item\n1,2\n"}, "Rename"),
+        ({"log.csv": gzip.compress(b"user,item\n1,2\n")}, "is compressed"),
+        ({"log.csv.gz": "user,item\n1,2\n"}, "is not compressed"),
+        ({"log.csv": 'user,item\n1,"a\nb"\n'}, "line break"),
+        ({"log.csv": "user,item\n" + "1,2\n" * 148 + '1,"a\nb"\n'}, "line break"),  # two batches
+        ({"d/part-0": "user,item\n1,2\n", "d/part-1": "item,user\n2,1\n"}, "has the columns"),
+    ],
+)
+def test_files_that_spark_would_misread_are_refused(spark, write, tmp_path, files, message):
+    for name, content in files.items():
+        write(name, content)
+    with pytest.raises(flag.FlagError, match=message):
+        flag.fit(next(tmp_path.iterdir()), engine="spark")
+
+
+def test_errors_name_their_cause(spark, write, monkeypatch):
+    with pytest.raises(flag.DataError, match="column 'user_id' holds List"):
+        flag.fit(spread(spark, LOG.with_columns(pl.concat_list("user_id"))))
+    with pytest.raises(flag.UsageError, match="local engine cannot read"):
+        flag.fit(spread(spark, LOG), engine="local")
+    with pytest.raises(flag.UsageError, match="text at a URL"):
+        flag.fit("hdfs:///log.csv", engine="spark")
+    monkeypatch.setattr(pyspark.sql.SparkSession, "getActiveSession", lambda: None)
+    with pytest.raises(flag.UsageError, match="names no cluster"):
+        flag.fit(write("log.csv", LOG.write_csv()), engine="spark", master="locl[2]")

@@ -19,7 +19,7 @@ from flag.data.logs import Log
 from flag.data.outputs import Outputs
 from flag.data.places import PathLike
 from flag.data.readings import Reading
-from flag.data.sources import Source, is_path
+from flag.data.sources import Source, is_path, on_spark
 from flag.errors import InfeasibleError, UsageError
 from flag.labelling.draws import with_whole_sizes
 from flag.labelling.hashing import MAX_SEED
@@ -190,10 +190,10 @@ def assign(
     if draws > 1 and output is not None and labels is None:
         raise UsageError("the draws are columns of the labels file. Give --labels with --draws.")
     options = for_request(options, request)
+    if exact and on_spark(log, options):
+        raise UsageError("--exact is not available on Spark: it needs every id in one place.")
     opened = Log(log, options)
     require_new_column(opened, column)
-    if exact and opened.table.is_distributed:
-        raise UsageError("--exact is not available on Spark: it needs every id in one place.")
 
     with Outputs([*opened.dataset.files, parameters]) as outputs:
         job = start_job(outputs, opened, ExportOptions(format, rating, time), output, labels)

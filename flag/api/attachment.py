@@ -12,6 +12,7 @@ from flag.data.exports.folders import Export
 from flag.data.frames import Frame
 from flag.data.labelled import require_new_column
 from flag.data.labels import read_labels
+from flag.data.lifetimes import releasing
 from flag.data.logs import Log, open_log
 from flag.data.outputs import Outputs
 from flag.data.places import PathLike
@@ -73,6 +74,7 @@ class Attachment(Result):
         ]
 
 
+@releasing()
 def attach(
     log: Source,
     *,

@@ -28,8 +28,15 @@ from flag.fairness.counts import Counts
 from flag.fairness.gaps import choose_reference, compare
 from flag.fairness.runs import compare_runs, score_runs, summarise_runs
 from flag.fairness.verdicts import assess
-from flag.options import COLUMN, CONFIDENCE, SEED, ReadOptions, require_choice, require_whole
-from flag.wording import listed
+from flag.options import (
+    COLUMN,
+    CONFIDENCE,
+    SEED,
+    ReadOptions,
+    require_choice,
+    require_known,
+    require_whole,
+)
 
 
 @presented
@@ -75,8 +82,7 @@ def evaluate(
     require_choice("--spellings", spellings, SPELLINGS)
     require_whole("--seed", seed, 0)
     check_options(confidence, fail_above, output)
-    if unknown := options.keys() - ReadOptions.__annotations__.keys():
-        raise UsageError(f"evaluate has no option {listed(sorted(unknown))}.")
+    require_known(options, ReadOptions.__optional_keys__, "reading a table")
     if stability and run is None:
         raise UsageError("--stability compares runs: give --run, the column that names them.")
     group_members = parse_merge(merge_groups, "--merge-groups")

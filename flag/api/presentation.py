@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from flag.api.calls import Call
+from flag.data.lifetimes import releasing
 from flag.data.outputs import Outputs
 from flag.data.places import PathLike
 from flag.defaults.figures import FIGURES, PAGE_EXTENSIONS, PLOT_EXTENSIONS
@@ -40,7 +41,7 @@ def presented(verb: Callable[P, R]) -> Callable[P, R]:
         plot, figure, report = map(bound.arguments.get, ("plot", "figure", "report"))
         if figure is not None:
             _require_figure(call.verb, figure, bound.arguments)
-        with _outputs(call) as outputs:
+        with releasing(), _outputs(call) as outputs:
             if plot is not None:
                 _claim(outputs, plot, PLOT_EXTENSIONS, call)
             if report is not None:

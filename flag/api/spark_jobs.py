@@ -1,15 +1,13 @@
 """``assign`` and ``attach`` on Spark: drawing and joining happen on the executors."""
 
-import os
-
 import numpy as np
 import polars as pl
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as sql
 from pyspark.sql.types import (
     DoubleType,
-    IntegralType,
     LongType,
+    NumericType,
     StringType,
     StructField,
     StructType,
@@ -22,15 +20,15 @@ from flag.data.labels import Labels
 from flag.data.logs import Log
 from flag.data.outputs import Outputs
 from flag.data.places import PathLike
-from flag.data.spark.frames import SparkTable, collect, column, refuse, transformed
+from flag.data.spark.frames import SparkTable, cached, collect, column, refuse, transformed
 from flag.data.spark.labels import rows_of
 from flag.data.spark.profiles import ID, count_on_spark
-from flag.data.spark.sources import check_target, is_remote, write_parts
+from flag.data.spark.targets import Target
 from flag.errors import UsageError
 
 
 class SparkJob:
-    """See ``Job``. Outputs are folders of parts, which Spark commits when they are complete."""
+    """See ``Job``. Outputs are folders of parts."""
 
     def __init__(
         self,
@@ -43,14 +41,12 @@ class SparkJob:
         if export.format:
             raise refuse("--format")
         self.delivery, self.log = Delivery(outputs, log, export, None), log
-        targets = {"log": output, "labels": labels}
-        files = {role: os.fspath(path) for role, path in targets.items() if path is not None}
-        if len(set(files.values())) < len(files):
+        given = {"log": output, "labels": labels}
+        self._targets = {r: Target(outputs, path) for r, path in given.items() if path is not None}
+        if output is not None and output == labels:
             raise UsageError(f"{output} is named for two outputs. Give each its own name.")
-        for path in files.values():
-            check_target(path)
-        self.delivery.files = files
-        self.delivery.record_beside(path for path in files.values() if not is_remote(path))
+        self.delivery.files = {role: target.name for role, target in self._targets.items()}
+        self.delivery.record_beside(t.path for t in self._targets.values() if t.path)
         self.profiles = count_on_spark(log)
 
     def draw(self, plan: Plan) -> Drawing:
@@ -64,7 +60,7 @@ class SparkJob:
         fields += [StructField(name, StringType()) for name in plan.columns]
         fields += [StructField(f"p_{name}", DoubleType()) for name in model.names]
         population = self.profiles.profiles.where(sql.col("size") > 0).select(ID, "size")
-        table = transformed(population, label, StructType(fields)).cache()
+        table = cached(transformed(population, label, StructType(fields)))
 
         # Only the first draw is counted by size.
         drawn = sql.posexplode(sql.array(*map(column, plan.columns))).alias("draw", "group")
@@ -81,7 +77,7 @@ class SparkJob:
         log = self.profiles.labelled(
             table.select(ID, column(plan.column).alias("group")), plan.column
         )
-        self._write(labels=labels, log=log)
+        self._write(log=log, labels=labels)
         unlabelled = self.profiles.rows_with_no_profile
         return Drawing(totals.tolist(), members, unlabelled, lambda: labels, lambda: log)
 
@@ -105,15 +101,14 @@ class SparkJob:
         return Joining(list(sizes), list(rows), strangers, examples.to_list(), lambda: log)
 
     def _with_own_ids(self, table: DataFrame) -> DataFrame:
-        """Name the id column for its side, and give whole numbers their type back."""
+        """Name the id column for its side, and give numbers their type back."""
         source = self.log.table
         assert isinstance(source, SparkTable)
-        dtype = source.rows.select(source.value(self.log.id_column)).schema[0].dataType
-        if isinstance(dtype, IntegralType):
+        if isinstance(dtype := source.dtype(self.log.id_column), NumericType):
             table = table.withColumn(ID, sql.col(ID).cast(dtype))
         return table.withColumnRenamed(ID, f"{self.log.side}_id")
 
     def _write(self, **frames: DataFrame) -> None:
         for role, rows in frames.items():
-            if role in self.delivery.files:
-                write_parts(rows, self.delivery.files[role])
+            if role in self._targets:
+                self._targets[role].write(rows)

@@ -33,7 +33,7 @@ from flag.defaults.synthesize import ID_LIMIT, SCALE
 from flag.errors import UsageError
 from flag.labelling.hashing import MAX_SEED
 from flag.labelling.histogram import Floats, Histogram, Ints
-from flag.options import SEED, LogOptions, require_whole
+from flag.options import SEED, LogOptions, require_known, require_whole
 from flag.progress import progress
 from flag.reports.summary import Block, Facts, Finding, Grid
 from flag.synthesis.columns import Columns
@@ -170,10 +170,7 @@ def synthesize(
     parameters = opened = reading = None
     if like is None:
         limits = {name: options.get(name) for name in ("min_size", "max_size")}
-        if unknown := set(options) - LogOptions.__optional_keys__:
-            raise UsageError(
-                f"unknown option {listed(sorted(unknown))}. See help(flag.synthesize)."
-            )
+        require_known(options, LogOptions.__optional_keys__, "reading a log")
         reading_options = {n: v or None for n, v in options.items() if n not in limits}
         _refuse(reading_options | {"keep": keep or None}, "is for reading a log. Give --like LOG.")
         parameters = models.choose_parameters(preset, given | limits, scale)

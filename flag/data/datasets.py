@@ -10,10 +10,11 @@ import polars as pl
 
 from flag.data import places
 from flag.data.documents import recorded_column
+from flag.data.folders import innermost, only_table
 from flag.data.frames import PolarsTable, table_of
 from flag.data.names import key, usual_columns
 from flag.data.places import Place
-from flag.data.sources import Source, innermost, is_path, only_table, open_place, wants_spark
+from flag.data.sources import Source, is_path, open_place, wants_spark
 from flag.data.tables import Table
 from flag.options import SIDES, ReadOptions, Side
 

@@ -89,6 +89,23 @@ class DelimitedTable(Table):
         return Batch(frame, frame if wanted.whole else None, records, skipped, breaks)
 
 
+class DelimitedParts(DelimitedTable):
+    """Files with the same columns, read one after another. The first lends its header."""
+
+    def __init__(self, name: str, parts: list[DelimitedTable]) -> None:
+        vars(self).update(vars(parts[0]), name=name, kind=f"{parts[0].kind} folder")
+        self.parts = parts
+
+    def lines_above(self) -> list[str]:
+        return list({line for part in self.parts for line in part.lines_above()})
+
+    def loaders(self, wanted: Wanted) -> Loaders:
+        for number, part in enumerate(self.parts):
+            part.columns = self.columns  # which may have been given names since
+            for load, done in part.loaders(wanted):
+                yield load, (number + (done or 0)) / len(self.parts)
+
+
 class AdjacencyTable(Table):
     """Lines of ``user item item ...``. A user with no items gives one row with no item."""
 

@@ -81,13 +81,13 @@ class PandasTable(Table):
         return self._converted[position]
 
 
-def table_of(source: object) -> Table:
+def table_of(source: Any) -> Table:
     """The table for an object in memory."""
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
         return PolarsTable(source, "the frame", "Polars")
     if is_pandas(source):
         return PandasTable(source)
-    if "pyspark" in sys.modules and isinstance(source, sys.modules["pyspark"].sql.DataFrame):
+    if is_spark(source):
         from flag.data.spark.frames import SparkTable
 
         return SparkTable(source)
@@ -101,6 +101,10 @@ def table_of(source: object) -> Table:
 
 def is_pandas(source: object) -> bool:
     return "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
+
+
+def is_spark(source: object) -> bool:
+    return "pyspark.sql" in sys.modules and isinstance(source, sys.modules["pyspark.sql"].DataFrame)
 
 
 def from_pandas(values: Any) -> pl.Series:

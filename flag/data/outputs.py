@@ -85,6 +85,7 @@ class Outputs:
                 self._folders.clear()
         finally:
             for draft in self._drafts.values():
+                shutil.rmtree(draft, ignore_errors=True)
                 draft.unlink(missing_ok=True)
             for folder in reversed(self._folders):
                 with suppress(OSError):
@@ -121,6 +122,12 @@ class Outputs:
             draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.part")
             draft.touch(exist_ok=False)
             self._drafts[path] = draft
+
+    def folder_draft(self, target: PathLike) -> Path:
+        """For a reserved name, the unused path at which another program is to make a folder."""
+        draft = self._drafts[Path(target).expanduser().resolve()]
+        draft.unlink()
+        return draft
 
     @contextmanager
     def open(self, target: PathLike) -> Iterator[IO[bytes]]:

@@ -2,25 +2,24 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from importlib.util import find_spec
-from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
 from flag.data import places
 from flag.data.blocks import TextFile
-from flag.data.delimited import AdjacencyTable, DelimitedTable
+from flag.data.delimited import AdjacencyTable, DelimitedParts, DelimitedTable
 from flag.data.dialects import parse_separator
-from flag.data.frames import PolarsTable, table_of
+from flag.data.folders import data_files, only_table, parquet_parts, text_parts, unlike_parts
+from flag.data.frames import PolarsTable, is_spark, table_of
 from flag.data.json_lines import JsonLinesTable
 from flag.data.places import Place
 from flag.data.sniffing import is_adjacency, sniff
 from flag.data.tables import Table
 from flag.errors import DataError, UsageError
 from flag.options import ENGINES, INPUT_FORMATS, ReadOptions, require_choice
-from flag.wording import listed
 
 Source = Any
 """A path, a pandas or Polars frame, or a SciPy sparse matrix."""
@@ -38,9 +37,6 @@ _MOVIELENS_TABLES = {
     "u.user": ("|", ["user_id", "age", "gender", "occupation", "zip"]),
     "u.item": ("|", ["item_id", "title", "release_date", "video_release_date", "url"]),
 }
-_NOT_DATA = re.compile(
-    r"(readme|licen[cs]e|citation|checksum).*|.*\.(md|pdf|html|flag\.json)", re.I
-)
 
 
 def is_path(source: Source) -> bool:
@@ -53,14 +49,22 @@ def wants_spark(source: Source, options: ReadOptions) -> bool:
     if options.get("engine") != "spark":
         if options.get("master") is not None:
             raise UsageError("--master names a Spark cluster. Give --engine spark too.")
+        if options.get("engine") and is_spark(source):
+            raise UsageError("the local engine cannot read a Spark DataFrame. Leave out engine.")
         return False
-    if not all(map(find_spec, ("pyspark", "pyarrow", "pandas"))):
+    # A folder that an uninstall left behind is found too, but has no origin.
+    if not all(spec and spec.origin for spec in map(find_spec, ("pyspark", "pyarrow", "pandas"))):
         raise UsageError(
             'Spark needs the spark extra, and Java 17 or later. Run: pip install ".[spark]"'
         )
-    if not is_path(source) and not table_of(source).is_distributed:
+    if not is_path(source) and not is_spark(source):
         raise UsageError("the Spark engine takes a path or a Spark DataFrame.")
     return is_path(source)
+
+
+def on_spark(source: Source, options: ReadOptions) -> bool:
+    """Whether the rows will be on Spark, found without starting it."""
+    return wants_spark(source, options) or is_spark(source)
 
 
 def open_table(
@@ -77,43 +81,16 @@ def open_table(
     return open_place(only_table(places.locate(source)), options or {}, names)
 
 
-def data_files(folder: Place) -> list[Place]:
-    return [child for child in places.children(folder) if not _NOT_DATA.fullmatch(child.name)]
-
-
-def innermost(place: Place) -> Place:
-    """Step into folders that hold nothing but one folder, as downloaded archives do."""
-    while place.is_dir() and len(inside := data_files(place)) == 1 and inside[0].is_dir():
-        if "=" in inside[0].name:
-            break  # a partition of a Parquet data set
-        place = inside[0]
-    return place
-
-
-def only_table(place: Place) -> Place:
-    """The one table that a file or folder stands for."""
-    place = innermost(place)
-    if not place.is_dir() or _parquet_parts(place):
-        return place
-    inside = data_files(place)
-    if len(inside) != 1:
-        holds = f"holds {listed(child.name for child in inside)}" if inside else "is empty"
-        remedy = "Give the path of" if isinstance(place, Path) else "Unpack it, and give"
-        raise DataError(f"{place} {holds}. {remedy} the one file to read.")
-    return only_table(inside[0])
-
-
 def open_place(
     place: Place, options: ReadOptions, expected: Collection[str] = (), *, log: bool = False
 ) -> Table:
-    """Open a file, or a folder of Parquet parts. Only a log may turn out an adjacency list."""
+    """Open a file, or a folder of parts. Only a log may turn out an adjacency list."""
     given, name = options.get("input_format"), places.label(place)
     require_choice("--input-format", given, INPUT_FORMATS)
     if place.is_dir():
-        parts = [places.seekable_path(part) for part in _parquet_parts(place)]
-        partitioned = any(child.is_dir() for child in data_files(place))
-        scan = pl.scan_parquet(parts, glob=False, hive_partitioning=partitioned)
-        return PolarsTable(scan, name, "Parquet folder")
+        if parts := parquet_parts(place):
+            return _open_parquet_parts(place, parts)
+        return _open_text_parts(place, options, expected)
     start = places.first_bytes(place, 1024)
     kind = given or next((k for magic, k in _SIGNATURES.items() if start.startswith(magic)), None)
     if kind == "parquet":
@@ -151,16 +128,32 @@ def open_place(
     return table
 
 
-def _parquet_parts(folder: Place) -> list[Place]:
-    """The files of a Parquet data set in natural order; none if the folder is anything else."""
+def _open_parquet_parts(folder: Place, parts: list[Place]) -> Table:
+    paths, name = list(map(places.seekable_path, parts)), places.label(folder)
+    with places.reading(name):
+        columns = [list(pl.scan_parquet(path, glob=False).collect_schema()) for path in paths]
+    for part, its in zip(parts, columns, strict=True):
+        if set(its) != set(columns[0]):
+            raise unlike_parts(parts[0], columns[0], part, its)
+    partitioned = any(child.is_dir() for child in data_files(folder))
+    scan = pl.scan_parquet(paths, glob=False, hive_partitioning=partitioned)
+    return PolarsTable(scan, name, "Parquet folder")
 
-    def walk(place: Place) -> Iterator[Place]:
-        for child in data_files(place):
-            yield from walk(child) if child.is_dir() and "=" in child.name else [child]
 
-    parts = list(walk(folder))
-    stems = {re.sub(r"[\da-f-]{8,}|\d+", "", part.name) for part in parts}
-    alike = len(stems) == 1 or all(part.name.startswith("part") for part in parts)
-    if not alike or not all(p.is_file() and places.first_bytes(p, 4) == b"PAR1" for p in parts):
-        return []
-    return sorted(parts, key=lambda part: re.sub(r"\d+", lambda n: n[0].zfill(20), str(part)))
+def _open_text_parts(folder: Place, options: ReadOptions, expected: Collection[str]) -> Table:
+    tables: list[DelimitedTable] = []
+    for part in text_parts(folder):
+        table = open_place(part, options, expected)
+        if not isinstance(table, DelimitedTable) or options.get("input_format") == "adjacency":
+            raise DataError(
+                f"{folder} holds parts that are neither Parquet nor delimited tables. "
+                "Join them into one file."
+            )
+        tables.append(table)
+        first = tables[0]
+        if (table.columns, table.dialect.separator) != (first.columns, first.dialect.separator):
+            raise unlike_parts(first.file.place, first.columns, part, table.columns)
+        # A short part says little about its own layout, so the first settles it for all.
+        layout = {"separator": first.dialect.separator, "header": first.header is not None}
+        options = options | cast("ReadOptions", layout)
+    return DelimitedParts(places.label(folder), tables)

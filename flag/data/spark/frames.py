@@ -1,6 +1,7 @@
 """A Spark DataFrame as a table, and the way to run Polars code on its executors."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,13 +9,20 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 from py4j.protocol import Py4JError
+from pyspark import StorageLevel
 from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame, functions
 from pyspark.sql.types import DataType, StructType
 
 from flag.data.ids import as_text, canonical_ids
+from flag.data.lifetimes import release_later
 from flag.data.tables import Loaders, Table, Wanted
 from flag.errors import DataError, UsageError
+
+# Rows travel as Arrow, and pandas never sees them.
+warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+
+_ADAPT_CACHE = "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning"
 
 
 def refuse(option: str, remedy: str = "Leave it out, or use the local engine.") -> UsageError:
@@ -37,6 +45,8 @@ class SparkTable(Table):
         self._values = [value for _, value in found]
         super().__init__(name, kind, [name for name, _ in found])
         self._first_names = list(self.columns)
+        self.zones: dict[str, str] = {}
+        """The time zones that a file records for its columns, which Spark does not keep."""
 
     def loaders(self, wanted: Wanted) -> Loaders:
         raise refuse("this command", "Spark serves fit, check, sweep, assign, attach and evaluate.")
@@ -44,29 +54,34 @@ class SparkTable(Table):
     def value(self, name: str) -> Column:
         return self._values[self.columns.index(name)]
 
+    def dtype(self, name: str) -> DataType:
+        return self.rows.select(self.value(name)).schema[0].dataType
+
     def ids(self, name: str) -> Column:
         """A column of ids in their one spelling; empty where missing."""
-        return computed(canonical_ids, "string", self.value(name))
+        return self.computed(canonical_ids, "string", name)
 
     def text(self, name: str) -> Column:
-        return computed(as_text, "string", self.value(name))
+        return self.computed(as_text, "string", name)
+
+    def computed(self, function: Callable[[pl.Series], Any], dtype: str, name: str) -> Column:
+        """A function from one column to a series or array, run on the executors."""
+        arrow_type = {"string": pa.string(), "boolean": pa.bool_()}[dtype]
+        zone = self.zones.get(name, "UTC")
+
+        def apply(array: pa.Array) -> pa.Array:
+            if pa.types.is_timestamp(array.type) and array.type.tz:  # the session's zone
+                array = array.cast(pa.timestamp(array.type.unit, zone))
+            return pl.Series(function(pl.Series(name, array))).to_arrow().cast(arrow_type)
+
+        result: Column = functions.arrow_udf(apply, dtype)(self.value(name))  # type: ignore[attr-defined]
+        return result
 
     def whole(self) -> list[Column]:
         """Every column, under the name that it was given if the file had no header."""
         if self.columns == self._first_names:
             return [column(name) for name in self.rows.columns]
         return [self.value(name).alias(name) for name in self.columns]
-
-
-def computed(function: Callable[..., Any], dtype: str, *columns: Column) -> Column:
-    """A function from Polars series to one series or array, run on the executors."""
-    arrow_type = {"string": pa.string(), "boolean": pa.bool_()}[dtype]
-
-    def apply(*arrays: pa.Array) -> pa.Array:
-        return pl.Series(function(*map(pl.Series, arrays))).to_arrow().cast(arrow_type)
-
-    result: Column = functions.arrow_udf(apply, dtype)(*columns)  # type: ignore[attr-defined]
-    return result
 
 
 def transformed(
@@ -85,6 +100,20 @@ def transformed(
     return rows.mapInArrow(apply, schema)
 
 
+def cached(rows: DataFrame) -> DataFrame:
+    """Keep rows until the verb ends. Left longer, they would answer for files that have changed."""
+    if rows.storageLevel == StorageLevel.NONE:  # else the cache is the caller's own
+        settings = rows.sparkSession.conf
+        before = str(settings.get(_ADAPT_CACHE))
+        settings.set(_ADAPT_CACHE, "true")  # or the smallest log is cached and written in 200 parts
+        try:
+            with running():
+                release_later(rows.cache().unpersist)
+        finally:
+            settings.set(_ADAPT_CACHE, before)
+    return rows
+
+
 def collect(rows: DataFrame) -> pl.DataFrame:
     """Bring a small table to the driver."""
     with running():
@@ -92,7 +121,7 @@ def collect(rows: DataFrame) -> pl.DataFrame:
 
 
 @contextmanager
-def running() -> Iterator[None]:
+def running(remedy: str = "") -> Iterator[None]:
     """Give an executor's error its own message back, and any other failure one line."""
     try:
         yield
@@ -100,8 +129,8 @@ def running() -> Iterator[None]:
         own = re.search(r"flag\.errors\.\w+: (.*)", str(error))
         cause = re.search(r"(?:Exception|Error): (.*)|(\[[A-Z_.]+\].*)", str(error))
         failure = (cause[0] if cause else str(error)).rstrip(".")
-        remedy = "Check the input, --master, and that Java 17 or later is installed."
-        raise DataError(own[1] if own else f"Spark failed: {failure}. {remedy}") from error
+        message = own[1] if own else f"Spark failed: {failure}. {remedy}"
+        raise DataError(message.rstrip()) from error
 
 
 def _leaves(name: str, value: Column, dtype: DataType) -> list[tuple[str, Column]]:

@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from flag.data.labels import GROUP_LIMIT, Labels, conflict, describe_labels
-from flag.data.spark.frames import SparkTable, collect
+from flag.data.spark.frames import SparkTable, cached, collect
 from flag.data.spark.profiles import ID
 from flag.data.tables import Table
 from flag.options import Side
@@ -25,7 +25,7 @@ class SparkLabels(Labels):
 def read_on_spark(table: Table, side: Side, id_column: str, column: str) -> SparkLabels:
     assert isinstance(table, SparkTable)
     rows = table.rows.select(table.ids(id_column).alias(ID), table.text(column).alias("group"))
-    rows = rows.where((sql.col(ID) != "") & (sql.col("group") != "")).distinct().cache()
+    rows = cached(rows.where((sql.col(ID) != "") & (sql.col("group") != "")).distinct())
     examples = collect(rows.groupBy("group").agg(sql.min(ID).alias("id")).limit(GROUP_LIMIT + 1))
     repeated = rows.groupBy(ID).count().where(sql.col("count") > 1)
     if len(torn := collect(repeated.limit(3))[ID]):

@@ -13,7 +13,7 @@ from pyspark.sql import functions as sql
 
 from flag.data.prediction_columns import Predictions
 from flag.data.predictions import Counter
-from flag.data.spark.frames import SparkTable, collect
+from flag.data.spark.frames import SparkTable, cached, collect
 from flag.data.spark.labels import rows_of
 from flag.data.spark.profiles import ID
 from flag.fairness.counts import CELL_BITS, Counts, Users
@@ -59,7 +59,7 @@ class SparkCounter(Counter):
         for part, labels in self.labels.items():
             groups = rows_of(labels, rows.sparkSession).withColumnRenamed("group", part)
             rows = rows.join(groups, ID, "left").fillna({part: ""})
-        self._rows = rows.withColumn("user", sql.col(ID) != "").cache()
+        self._rows = cached(rows.withColumn("user", sql.col(ID) != ""))
         self._cells = pl.DataFrame()
 
     def unlabelled_ids(self) -> pl.Series:

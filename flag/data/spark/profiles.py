@@ -10,7 +10,7 @@ from pyspark.sql import functions as sql
 
 from flag.data.logs import Log, RowFilter
 from flag.data.readings import Reading, describe_reading, no_population, outside_limits
-from flag.data.spark.frames import SparkTable, collect, computed, refuse
+from flag.data.spark.frames import SparkTable, cached, collect, refuse
 from flag.labelling.histogram import Histogram
 
 ID = "flag id"
@@ -48,7 +48,7 @@ def count_on_spark(log: Log) -> SparkProfiles:
     other = log.other_column
 
     def passes(row_filter: RowFilter) -> Column:
-        return computed(row_filter.test, "boolean", table.value(row_filter.column))
+        return table.computed(row_filter.test, "boolean", row_filter.column)
 
     tests = list(map(passes, log.filters))
     kept = reduce(Column.__and__, tests, sql.lit(True))
@@ -63,14 +63,12 @@ def count_on_spark(log: Log) -> SparkProfiles:
     )
     interaction = sql.when(sql.col("active") & (sql.col("other") != ""), sql.col("other"))
     size = sql.count_distinct(interaction) if log.distinct else sql.count(interaction)
-    profiles = (
-        rows.groupBy(ID, "fate")
-        .agg(
+    profiles = cached(
+        rows.groupBy(ID, "fate").agg(
             sql.when(sql.col(ID) != "", size).otherwise(0).alias("size"),
             sql.count("*").alias("rows"),
             sql.count_if(~sql.col("active")).alias("uncounted"),
         )
-        .cache()
     )
     totals = collect(
         profiles.groupBy("fate", "size", (sql.col(ID) == "").alias("empty")).agg(

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
 
+from flag.data.threads import in_order
 from flag.labelling.draws import draw_exact, draw_independent
 from flag.labelling.hashing import digest
 from flag.labelling.histogram import Ints
 from flag.labelling.model import Model
 
 _CELLS_AT_ONCE = 1 << 21
+_IDS_AT_ONCE = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -34,12 +37,17 @@ class LabelTable:
 
     def __init__(self, plan: Plan, ids: pl.Series, sizes: Ints) -> None:
         self.model, self.ids, self.sizes = plan.model, ids, sizes
-        self.classes = plan.model.histogram.locate(sizes)
-        digests, draw = digest(ids), draw_exact if plan.exact else draw_independent
-        self.codes = {
-            column: draw(plan.model, self.classes, digests, seed)
-            for column, seed in zip(plan.columns, plan.seeds, strict=True)
-        }
+        draw, step = (draw_exact, len(ids) or 1) if plan.exact else (draw_independent, _IDS_AT_ONCE)
+        self.classes = np.empty(len(ids), dtype=np.int64)
+        self.codes = {column: np.empty(len(ids), dtype=np.int16) for column in plan.columns}
+
+        def fill(part: slice) -> None:
+            classes = self.classes[part] = plan.model.histogram.locate(sizes[part])
+            digests = digest(ids[part])
+            for codes, seed in zip(self.codes.values(), plan.seeds, strict=True):
+                codes[part] = draw(plan.model, classes, digests, seed)
+
+        list(in_order(partial(fill, slice(k, k + step)) for k in range(0, len(ids), step)))
 
     def members(self, column: str) -> Ints:
         """How many of each group were drawn, with a row a profile size."""

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+from flag.data.scanning import replaced
 from flag.errors import DataError, UsageError
 
 SPACES = " "
@@ -99,17 +100,16 @@ class Dialect:
 
     def _normalise(self, data: bytes, separator: bytes, end: bytes) -> bytes:
         if b"\r" in data:
-            data = data.replace(b"\r\n", b"\n")
+            data = replaced(data, b"\r\n", b"\n")
             if self.newline == b"\r":
-                data = data.replace(b"\r", b"\n")
+                data = replaced(data, b"\r", b"\n")
         if self.separator == SPACES:
             data = data.replace(b"\t", b" ")
             while b"  " in data:
                 data = data.replace(b"  ", b" ")
             data = data.replace(b" \n", b"\n").replace(b"\n ", b"\n").removeprefix(b" ")
         for old, new in (self.separator.encode(), separator), (b"\n", end):
-            if old != new:
-                data = data.replace(old, new)
+            data = replaced(data, old, new)
         return data
 
     def _may_hide_separators(self, data: bytes) -> bool:

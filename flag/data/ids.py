@@ -19,6 +19,7 @@ EMPTY = 0
 
 _DIRECT_LIMIT = 1 << 25
 _PROBE = 512
+_LEAST_OF_LENGTH = np.array([0, 0, *10 ** np.arange(1, 9)], dtype=np.uint32)
 _ROUNDED = r"^-?(\d(\.\d+)?[eE]\+\d+|\d{17,}\.0+|9\d{15}\.0+)$"
 
 
@@ -99,11 +100,21 @@ class Vocabulary:
                 return self._numbers(numbers)
         if values.dtype != pl.String:
             values = canonical_ids(values)
+        values = values.fill_null("") if values.has_nulls() else values
         probe = values.head(_PROBE)
-        if 4 * (probe != probe.shift()).sum() >= len(probe):
-            return self._spellings(self._intern(values))
-        runs = values.rle().struct  # most logs keep a user's rows together
-        return np.repeat(self._spellings(self._intern(runs["value"])), runs["len"].to_numpy())
+        if 4 * (probe[1:] != probe[:-1]).sum() >= len(probe) - 1:
+            return self._encode_text(values)
+        # Most logs keep a user's rows together.
+        first = np.append(0, np.flatnonzero((values[1:] != values[:-1]).to_numpy()) + 1)
+        return np.repeat(self._encode_text(values[first]), np.diff(first, append=len(values)))
+
+    def _encode_text(self, text: pl.Series) -> Keys:
+        if len(text) and text[0].isdecimal():
+            numbers = text.cast(pl.UInt32, strict=False).to_numpy()
+            least = _LEAST_OF_LENGTH.take(text.str.len_bytes().to_numpy(), mode="clip")
+            if ((least <= numbers) & (numbers < _DIRECT_LIMIT)).all():  # so no 007, +7 or null
+                return self._numbers(numbers)
+        return self._spellings(self._intern(text))
 
     def decode(self, keys: Keys) -> pl.Series:
         meanings = self._meanings[np.asarray(keys, dtype=np.intp)]
@@ -112,18 +123,18 @@ class Vocabulary:
             return numbers
         return self._spelled(~meanings * texts).zip_with(pl.Series(texts), numbers)
 
-    def is_number(self, keys: Keys) -> NDArray[np.bool_]:
-        """Which ids are known, without spelling them, to be whole numbers."""
-        return self._meanings[keys] >= 0
+    def text_keys(self) -> Keys:
+        """The keys of ids that are not known, without spelling them, to be whole numbers."""
+        return np.flatnonzero(self._meanings < 0)
 
     def order(self, keys: Keys) -> Keys:
         """Positions that sort the keys' ids in their ``natural_order``."""
-        if self.is_number(keys).all():
-            return np.argsort(self._meanings[keys])
+        if (meanings := self._meanings[keys]).min(initial=0) >= 0:
+            return np.argsort(meanings)
         return natural_order(self.decode(keys))
 
     def _intern(self, text: pl.Series) -> Keys:
-        return text.fill_null("").cast(self._dtype).to_physical().to_numpy()
+        return text.cast(self._dtype).to_physical().to_numpy()
 
     def _spelled(self, categories: Keys) -> pl.Series:
         return pl.Series(categories, dtype=pl.UInt32).cat.to(self._dtype).cast(pl.String)

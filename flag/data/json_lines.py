@@ -12,6 +12,7 @@ import polars as pl
 from polars.exceptions import PolarsError
 
 from flag.data.blocks import Block, TextFile
+from flag.data.scanning import as_array, positions, replaced
 from flag.data.splicing import splice
 from flag.data.tables import UNLABELLED, Batch, Codes, Loaders, Original, Table, Wanted, leaves
 from flag.errors import DataError
@@ -26,17 +27,18 @@ class _Lines:
     newline: bytes
 
     def appended(self, column: str, names: Sequence[str], codes: Codes) -> memoryview:
-        if re.search(rb'"%b"\s*:' % re.escape(column.encode()), self.data):
+        key = rf'"{pl.escape_regex(column)}"\s*:'
+        # Looking for one letter is much quicker, and most logs lack one of the name's.
+        spellable = all(letter in self.data for letter in set(column.encode()))
+        if spellable and pl.Series([self.data]).cast(pl.String).str.contains(key).item():
             raise DataError(f"the log already has a key {column!r}. Name another with --column.")
-        text = self.data.replace(b"\r\n", b"\n") if b"\r" in self.data else self.data
-        data = np.frombuffer(text, np.uint8)
-        ends = np.flatnonzero(data == ord("\n"))
+        data = as_array(text := replaced(self.data, b"\r\n", b"\n"))
+        ends = positions(data == ord("\n"))
         last, before = (data.take(ends - back, mode="wrap") for back in (1, 2))
         if ((last != ord("}")) | (before <= ord(" "))).any():
             # Without empty lines and trailing spaces, each line ends in its closing brace.
-            text = re.sub(rb"\s*\}\s*\n", b"}\n", text).lstrip()
-            data = np.frombuffer(text, np.uint8)
-            ends = np.flatnonzero(data == ord("\n"))
+            data = as_array(text := re.sub(rb"\s*\}\s*\n", b"}\n", text).lstrip())
+            ends = positions(data == ord("\n"))
         pairs = [f"{json.dumps(column)}:{json.dumps(name)}}}".encode() for name in [*names, None]]
         # An empty object takes no comma; it has no id, so no label either.
         codes = np.where((codes == UNLABELLED) & (data[ends - 2] != ord("{")), len(names), codes)

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from flag.data.frames import Frame, PandasTable, PolarsTable
+from flag.data.frames import Frame, PandasTable
 from flag.data.ids import Keys
 from flag.data.logs import Log
 from flag.data.names import key
@@ -90,9 +90,12 @@ class LabelledLog:
         assert rows is not None
         if self.column in rows.columns:
             raise DataError(f"{self.log.table.name} already has a column {self.column!r}.")
-        if (codes == REMOVED).any():
+        if (lowest := codes.min(initial=0)) == REMOVED:
             rows, codes = rows.filter(codes != REMOVED), codes[codes != REMOVED]
-        return rows.with_columns(pl.Series(self.column, [*self.names, None]).gather(codes))
+        names, places = pl.Series(self.column, self.names, pl.String), codes.astype(np.uint32)
+        if lowest < 0:
+            names, places = names.extend_constant(None, 1), np.minimum(places, len(names))
+        return rows.hstack([names.gather(places)])
 
     def frames(self) -> Iterator[pl.DataFrame]:
         return self.map(lambda batch, codes: self.with_labels(batch.whole, codes), whole=True)
@@ -100,14 +103,14 @@ class LabelledLog:
     def collect(self) -> Frame:
         """The labelled log in memory, as the kind of frame that it came as; Polars for a file."""
         table = self.log.table
-        if not isinstance(table, PandasTable | PolarsTable) or isinstance(table.rows, pl.LazyFrame):
+        if not isinstance(table, PandasTable):
             frame = pl.concat(self.frames())
-            return frame.lazy() if table.kind == "Polars" else frame
-        codes = np.concatenate(list(self.map(lambda _, codes: codes)))
-        if isinstance(table, PolarsTable):
-            return self.with_labels(table.rows, codes)
-        kept = codes != REMOVED
-        rows: Frame
-        rows, codes = (table.rows, codes) if kept.all() else (table.rows[kept], codes[kept])
+            lazy = table.kind == "Polars" and isinstance(getattr(table, "rows", None), pl.LazyFrame)
+            return frame.lazy() if lazy else frame
+        small = np.int8 if len(self.names) < 127 else np.int16  # as pandas stores them
+        codes = np.concatenate(list(self.map(lambda _, codes: codes.astype(small))))
+        rows = table.rows
+        if codes.min(initial=0) == REMOVED:
+            rows, codes = rows[codes != REMOVED], codes[codes != REMOVED]
         labels = sys.modules["pandas"].Categorical.from_codes(codes, self.names, validate=False)
         return rows.assign(**{self.column: labels})

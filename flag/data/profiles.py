@@ -152,10 +152,11 @@ def spread(keys: Keys, kept: Mask | None) -> Keys:
 
 def _refuse_summary_rows(log: Log, rows: Ints) -> None:
     """A totals row, a row of units or a repeated header would pass for one more profile."""
-    keys = np.flatnonzero(rows[1:]) + 1
-    ids = log.vocabulary.decode(keys[~log.vocabulary.is_number(keys)])
+    keys = log.vocabulary.text_keys()
+    keys = keys[(keys != EMPTY) & (keys < len(rows))]
+    ids = log.vocabulary.decode(keys[rows[keys] > 0])
     words = ids.filter(~ids.str.contains(r"\d"))
-    if 0 < len(words) < min(len(keys), 4):
+    if 0 < len(words) < min(int(np.count_nonzero(rows[1:])), 4):
         for word in words:
             heading = key(word) == key(log.id_column) or usual_columns([word], log.side) == [word]
             if key(word) in _TOTALS or (heading and len(word) > 1) or word[0] + word[-1] in "[]()":

@@ -10,14 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from flag.data.cells import Offsets, integer_cells, text_cells
 from flag.data.dialects import Dialect, Marked
-from flag.data.digits import parse_digits
+from flag.data.scanning import Positions, as_array, positions, replaced
 from flag.data.splicing import splice
 from flag.data.tables import Codes
 from flag.errors import DataError
 from flag.wording import counted, listed
+
+_FEW_COLUMNS = 3
+"""Up to so many are cut out of a block sooner than Polars parses it."""
 
 
 def split_rows(marked: Marked) -> pl.Series:
@@ -68,8 +71,8 @@ def unquote(cell: pl.Expr) -> pl.Expr:
 class _Edges(NamedTuple):
     """Where each cell ends, where each row would if all were regular, and the number of rows."""
 
-    cells: NDArray[np.intp]
-    ends: NDArray[np.intp]
+    cells: Positions
+    ends: Offsets
     rows: int
 
 
@@ -78,7 +81,7 @@ class Records:
 
     def __init__(self, marked: Marked, dialect: Dialect, width: int) -> None:
         self.marked, self.dialect, self.width = marked, dialect, width
-        self._bytes = np.frombuffer(marked.data, np.uint8)
+        self._bytes = as_array(marked.data)
         # Not a cached_property: in Python 3.11 all instances share its lock, so threads queue.
         self._found: _Edges | None = None
 
@@ -87,8 +90,8 @@ class Records:
             edges = self._bytes == self.marked.end[0]
             rows = int(np.count_nonzero(edges))
             edges |= self._bytes == self.marked.separator[0]
-            cells = np.flatnonzero(edges)
-            self._found = _Edges(cells, cells[self.width - 1 :: self.width].copy(), rows)
+            cells = positions(edges)
+            self._found = _Edges(cells, cells[self.width - 1 :: self.width].astype(np.intp), rows)
         return self._found
 
     def is_regular(self, header: bytes | None) -> bool:
@@ -102,42 +105,49 @@ class Records:
             return not odd.any() and header + self.marked.end not in self.marked.data
         return not odd.any()
 
-    def integers(self, position: int) -> pl.Series | None:
+    def integers(self, column: int) -> pl.Series | None:
         """A column as integers, if every cell is the plain spelling of a small one."""
-        cells, ends, rows = self._edges()
-        if position:
-            starts = cells[position - 1 :: self.width] + 1
-        else:
-            starts = np.append(0, ends[:-1] + 1)[:rows]
-        lengths = cells[position :: self.width] - starts
-        numbers = parse_digits(self.marked.data, starts, lengths)
-        return None if numbers is None else pl.Series(numbers)
+        return integer_cells(self.marked.data, *self._spans(column))
 
-    def cells(self, positions: Sequence[int]) -> list[pl.Series]:
+    def cells(self, columns: Sequence[int]) -> list[pl.Series]:
         """Columns as text. An empty cell is null."""
         data, separator, end = self.marked.data, self.marked.separator, self.marked.end
-        # The header keeps Polars from taking the first cell for a compression or byte-order mark.
-        header = separator.join(b"%d" % k for k in range(self.width)) + end
-        frame = pl.read_csv(
-            header + data,
-            columns=list(map(str, positions)),
-            separator=separator.decode(),
-            eol_char=end.decode(),
-            quote_char=None,
-            infer_schema=False,
-        )
+        if len(columns) <= _FEW_COLUMNS:
+            frame = pl.DataFrame({str(k): text_cells(data, *self._spans(k)) for k in columns})
+        else:
+            # Without a header, Polars may take the first cell for a compression or byte-order mark.
+            header = separator.join(b"%d" % k for k in range(self.width)) + end
+            frame = pl.read_csv(
+                header + data,
+                columns=list(map(str, columns)),
+                separator=separator.decode(),
+                eol_char=end.decode(),
+                quote_char=None,
+                infer_schema=False,
+            )
         if self.dialect.quoting and b'"' in data:
             quoted = [c.name for c in frame if c.str.contains('"', literal=True).any()]
             frame = frame.with_columns(unquote(pl.col(name)).alias(name) for name in quoted)
-        return [frame[str(position)] for position in positions]
+        return [frame[str(k)] for k in columns]
+
+    def _spans(self, column: int) -> tuple[Offsets, Offsets]:
+        """Where a column's cells start, and their lengths."""
+        cells, ends, rows = self._edges()
+        starts = np.zeros(rows, dtype=np.intp)
+        if column:
+            np.add(cells[column - 1 :: self.width], 1, out=starts)
+        else:
+            np.add(ends[:-1], 1, out=starts[1:])
+        return starts, cells[column :: self.width] - starts
 
     def appended(self, column: str, names: Sequence[str], codes: Codes) -> memoryview:
         """The rows as they were, each with its label as a last cell; removed rows are left out."""
         data, gap = self.marked.data, self.dialect.separator.encode()
-        ends = np.flatnonzero(self._bytes == self.marked.end[0])
+        ends = positions(self._bytes == self.marked.end[0])
         if self.marked.separator != gap:
-            data = data.replace(self.marked.separator, gap)
-            ends = ends + np.arange(1, len(ends) + 1) * (self.width - 1) * (len(gap) - 1)
+            data = replaced(data, self.marked.separator, gap)
+            growth = (self.width - 1) * (len(gap) - 1)
+            ends = ends + np.arange(1, len(ends) + 1, dtype=ends.dtype) * growth
         tails = [gap + self.dialect.quote(name) for name in [*names, ""]]
         return splice(data, ends, tails, codes, self.dialect.newline)
 

@@ -1,11 +1,9 @@
 """The one way in for every table: its columns, and its rows in batches."""
 
-import os
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -13,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from flag.data.names import key, usual_columns
+from flag.data.threads import in_order
 from flag.errors import DataError
 from flag.progress import progress
 from flag.wording import listed
@@ -25,7 +24,6 @@ UNLABELLED = -1
 REMOVED = -2
 
 BATCH_ROWS = 1 << 18
-_WORKERS = min(os.cpu_count() or 1, 6)
 
 
 class Original(Protocol):
@@ -57,7 +55,8 @@ class Wanted:
     integers: bool
 
 
-Loaders = Iterator[tuple[Callable[[], Batch], float | None]]
+Done = float | None
+Loaders = Iterator[tuple[Callable[[], Batch], Done]]
 """For each batch, a function that any thread may call to load it, and the share done by then."""
 
 
@@ -106,18 +105,15 @@ class Table(ABC):
         np.empty(30 << 20, dtype=np.uint8)
         wanted = Wanted(list(dict.fromkeys(columns)), whole, integers)
 
-        def process(load: Callable[[], Batch], number: int) -> T:
-            return work(replace(load(), number=number))
+        def process(load: Callable[[], Batch], number: int, done: Done) -> tuple[T, Done]:
+            return work(replace(load(), number=number)), done
 
-        pending: deque[Future[T]] = deque()
-        with progress(task) as report, ThreadPoolExecutor(_WORKERS) as pool:
-            for number, (load, done) in enumerate(self.loaders(wanted)):
-                pending.append(pool.submit(process, load, number))
+        loaders = enumerate(self.loaders(wanted))
+        tasks = (partial(process, load, number, done) for number, (load, done) in loaders)
+        with progress(task) as report:
+            for result, done in in_order(tasks):
                 report(done)
-                if len(pending) > _WORKERS + 1:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+                yield result
 
     def read(self, columns: Sequence[str]) -> pl.DataFrame:
         """Some columns of every row, in memory."""

@@ -19,8 +19,10 @@ class Histogram:
 
     @classmethod
     def of(cls, profile_sizes: Ints) -> Self:
-        sizes, counts = np.unique(profile_sizes, return_counts=True)
-        return cls(sizes, counts)
+        if profile_sizes.max(initial=0) >= len(profile_sizes):
+            return cls(*np.unique(profile_sizes, return_counts=True))
+        counts = np.bincount(profile_sizes)
+        return cls(sizes := np.flatnonzero(counts), counts[sizes])
 
     @property
     def population(self) -> int:
@@ -44,7 +46,11 @@ class Histogram:
 
     def locate(self, profile_sizes: Ints) -> Ints:
         """Each profile's position in ``sizes``."""
-        return np.searchsorted(self.sizes, profile_sizes)
+        if self.largest >= len(profile_sizes):
+            return np.searchsorted(self.sizes, profile_sizes)
+        return np.searchsorted(self.sizes, np.arange(self.largest + 2)).take(
+            profile_sizes, mode="clip"
+        )
 
     def quantile(self, share: float) -> float:
         """The quantile of the profile sizes, interpolated as ``numpy.quantile`` does."""

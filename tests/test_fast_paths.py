@@ -1,0 +1,175 @@
+"""Each quick way through a block gives what plain Python gives."""
+
+import re
+import threading
+import time
+from functools import partial
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from logs import log_of, sample_sizes
+
+import flag
+from flag.api import label_table
+from flag.data import frames, threads
+from flag.data.cells import integer_cells, text_cells
+from flag.data.dialects import Dialect
+from flag.data.ids import Vocabulary, canonical_ids
+from flag.data.records import Records
+from flag.data.scanning import as_array, positions, replaced
+from flag.data.splicing import splice
+from flag.data.tables import REMOVED
+from flag.labelling.histogram import Histogram
+
+thorough = settings(max_examples=300)
+NUMBERS = st.integers(0, 10**9).map(str) | st.text("0123456789+-.e_ /:٣", max_size=4)
+
+
+def in_runs(cells):
+    """Lists in which each cell is repeated, as a sorted log's ids are."""
+    runs = st.lists(st.tuples(cells, st.sampled_from([1, 9, 30])), min_size=1, max_size=6)
+    return runs.map(lambda pairs: [cell for cell, count in pairs for _ in range(count)])
+
+
+def laid_out(cells):
+    lengths = np.array([len(cell.encode()) for cell in cells])
+    return (
+        "".join(f"{cell}\n" for cell in cells).encode(),
+        (lengths + 1).cumsum() - lengths - 1,
+        lengths,
+    )
+
+
+@thorough
+@given(
+    st.text(":,a\r\n", max_size=30),
+    st.sampled_from([":", "::", "\r\n", ":::", ":,"]),
+    st.sampled_from([":", "\n", "\x1f", "::"]),
+)
+def test_replacing(text, old, new):
+    assert replaced(text.encode(), old.encode(), new.encode()) == text.replace(old, new).encode()
+
+
+@pytest.mark.parametrize("size", [0, 1, 63, 2**18 - 1, 2**18, 2**18 + 1])
+def test_finding(size):
+    mask = np.random.default_rng(size).random(size) < 0.3
+    assert positions(mask).tolist() == np.flatnonzero(mask).tolist()
+
+
+@thorough
+@given(
+    rows=st.lists(
+        st.tuples(st.text("aé,\0", min_size=1, max_size=9), st.integers(-2, 2)), max_size=12
+    ),
+    stretch=st.sampled_from([1, 40]),
+    tails=st.lists(st.text("Bü", min_size=1, max_size=7), min_size=4, max_size=4),
+    newline=st.sampled_from([b"\n", b"\r\n"]),
+    cut=st.integers(0, 1),
+)
+def test_splicing(rows, stretch, tails, newline, cut):
+    lines = [(text * stretch).encode() for text, _ in rows]
+    data, tails = b"".join(line + b"\n" for line in lines), [tail.encode() for tail in tails]
+    codes = np.array([code for _, code in rows], dtype=np.int16)
+    expected = b"".join(
+        line[: len(line) - cut] + tails[code] + newline
+        for line, code in zip(lines, codes, strict=True)
+        if code != REMOVED
+    )
+    assert splice(data, positions(as_array(data) == 10), tails, codes, newline, cut) == expected
+
+
+@thorough
+@given(in_runs(st.text("ab\0é", max_size=3) | st.text("ab", min_size=7, max_size=17)))
+@example(["x" * 70] * 9 + ["y"])
+def test_text_cells(cells):
+    assert text_cells(*laid_out(cells)).to_list() == [cell or None for cell in cells]
+
+
+@thorough
+@given(st.lists(NUMBERS, min_size=1, max_size=3))
+def test_integer_cells(cells):
+    found = integer_cells(*laid_out(cells))
+    if all(re.fullmatch("0|[1-9][0-9]{0,7}", cell) for cell in cells):
+        assert found.to_list() == list(map(int, cells))
+    else:
+        assert found is None
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["", "a", " é ", '"x,y"', '""', '5"']), min_size=4, max_size=4)
+    )
+)
+def test_one_column_equals_that_column_of_all(rows):
+    dialect = Dialect(",", b"\n", 4)
+    marked = dialect.mark("".join(",".join(row) + "\n" for row in rows).encode())
+    records = Records(marked, dialect, 4)
+    every = [column.to_list() for column in records.cells(range(4))]
+    assert [records.cells([k])[0].to_list() for k in range(4)] == every
+
+
+@thorough
+@given(st.lists(in_runs(NUMBERS | st.none()), min_size=1, max_size=3))
+@example([["10", "1e3", "1000"], ["7", "+7"], ["0", "00"], ["33554431", "33554432"]])
+def test_keys_stand_for_canonical_ids(batches):
+    vocabulary, pairs = Vocabulary(), set()
+    for batch in batches:
+        ids = pl.Series(batch, dtype=pl.String)
+        keys = vocabulary.encode(ids)
+        assert vocabulary.decode(keys).to_list() == canonical_ids(ids).to_list()
+        pairs |= set(zip(keys.tolist(), canonical_ids(ids), strict=True))
+    assert len(pairs) == len({text for _, text in pairs})
+
+
+@given(st.lists(st.integers(1, 12), min_size=1, max_size=30))
+def test_histograms(sizes):
+    histogram, distinct = Histogram.of(np.array(sizes)), sorted(set(sizes))
+    assert histogram.sizes.tolist() == distinct
+    assert histogram.counts.tolist() == list(map(sizes.count, distinct))
+    assert histogram.locate(np.array(sizes)).tolist() == list(map(distinct.index, sizes))
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_the_size_of_a_batch_changes_no_label(monkeypatch, exact):
+    log = log_of(sample_sizes(300)).with_columns(pl.col("user_id").replace(5, None))
+    run = partial(flag.assign, log, beta=0.2, draws=2, exact=exact, max_size=9)
+    whole = run()
+    monkeypatch.setattr(label_table, "_IDS_AT_ONCE", 7)
+    monkeypatch.setattr(frames, "BATCH_ROWS", 50)
+    assert run().labels.equals(whole.labels)
+    assert run().log.equals(whole.log)
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+@pytest.mark.parametrize("failing", ["nothing", "a task", "the stream"])
+def test_threads_keep_the_order_of_results_and_errors(monkeypatch, count, failing):
+    def task(number):
+        time.sleep(number % 3 / 1000)
+        if failing == "a task" and number >= 40:
+            raise KeyError(number)
+        return number
+
+    def tasks():
+        yield from (partial(task, number) for number in range(50 if failing == "a task" else 40))
+        if failing == "the stream":
+            raise KeyError(40)
+
+    monkeypatch.setattr(pl, "thread_pool_size", lambda: count)
+    results = threads.in_order(tasks())
+    assert [next(results) for _ in range(40)] == list(range(40))
+    with pytest.raises(StopIteration if failing == "nothing" else KeyError) as end:
+        next(results)
+    assert end.value.args == (() if failing == "nothing" else (40,))
+
+
+def test_threads_stay_a_few_tasks_ahead_and_end_with_their_reader():
+    before, numbers = threading.active_count(), iter(range(10**6))
+    results = threads.in_order(partial(int, number) for number in numbers)
+    assert next(results) == 0
+    time.sleep(0.05)
+    results.close()
+    assert next(numbers) <= 12
+    assert threading.active_count() <= before

@@ -3,6 +3,7 @@
 import re
 import threading
 import time
+from collections import Counter
 from functools import partial
 
 import numpy as np
@@ -22,6 +23,7 @@ from flag.data.records import Records
 from flag.data.scanning import as_array, positions, replaced
 from flag.data.splicing import splice
 from flag.data.tables import REMOVED
+from flag.data.tallies import tally
 from flag.labelling.histogram import Histogram
 
 thorough = settings(max_examples=300)
@@ -122,6 +124,20 @@ def test_keys_stand_for_canonical_ids(batches):
         assert vocabulary.decode(keys).to_list() == canonical_ids(ids).to_list()
         pairs |= set(zip(keys.tolist(), canonical_ids(ids), strict=True))
     assert len(pairs) == len({text for _, text in pairs})
+
+
+@thorough
+@given(
+    st.lists(st.tuples(st.sampled_from([0, 1, 2, 2, -1, 10**6, None]), st.booleans()), max_size=6),
+    st.sampled_from([pl.Int32, pl.Int64, pl.String]),
+    st.booleans(),
+)
+def test_tallies(rows, dtype, traced):
+    frame = pl.DataFrame(rows, {"a": pl.Int64, "b": pl.Boolean}, orient="row").cast({"a": dtype})
+    cells, which = tally(frame, traced=traced)
+    assert cells.schema == frame.schema | {"count": pl.Int64}
+    assert Counter({row[:2]: row[2] for row in cells.rows()}) == Counter(frame.rows())
+    assert cells.drop("count")[which].rows() == (frame.rows() if traced else [])
 
 
 @given(st.lists(st.integers(1, 12), min_size=1, max_size=30))

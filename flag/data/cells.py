@@ -20,6 +20,8 @@ def integer_cells(data: bytes, starts: Offsets, lengths: Offsets) -> pl.Series |
     """
     if not len(starts) or lengths.min() < 1 or (longest := lengths.max()) > 8:
         return None
+    if not data[starts[0] : starts[0] + lengths[0]].isdigit():  # spare a column of text the work
+        return None
     if longest == 1:
         digits = windows(data, np.uint8).take(starts) - np.uint8(ord("0"))
         return pl.Series(digits.astype(np.int64)) if digits.max() < 10 else None

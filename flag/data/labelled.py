@@ -55,7 +55,12 @@ class LabelledLog:
         return int(self.profiles.rows[self.codes_by_key == UNLABELLED].sum())
 
     def map(
-        self, work: Callable[[Batch, Codes], T], columns: Sequence[str] = (), *, whole: bool = False
+        self,
+        work: Callable[[Batch, Codes], T],
+        columns: Sequence[str] = (),
+        *,
+        whole: bool = False,
+        integers: bool = True,
     ) -> Iterator[T]:
         """Apply ``work`` to each batch and its rows' codes, which are REMOVED where filtered."""
         log, trail, rows = self.log, self.profiles.trail, 0
@@ -78,7 +83,7 @@ class LabelledLog:
 
         needed = [*([] if trail else log.selection_columns), *columns]
         for count, result in log.table.map(
-            needed, label, "Labelling", whole=whole, integers=not columns
+            needed, label, "Labelling", whole=whole, integers=integers
         ):
             rows += count
             yield result

@@ -11,6 +11,7 @@ from flag.data.ids import EMPTY, Vocabulary, as_text, canonical_ids
 from flag.data.labels import Labels
 from flag.data.prediction_columns import Predictions
 from flag.data.tables import Batch
+from flag.data.tallies import tally
 from flag.defaults.evaluate import CLASS_LIMIT, GROUP_LIMIT, RUN_LIMIT
 from flag.errors import DataError
 from flag.fairness.counts import CELL_BITS, Counts, Integers
@@ -154,7 +155,8 @@ class Counter:
     def _count(self, batch: Batch) -> tuple[pl.DataFrame, Integers]:
         frame = pl.DataFrame({part: batch.frame[name] for part, name in self.columns.items()})
         for part, name in self.columns.items():
-            self.check(part, as_text(frame[part].head(2 * RUN_LIMIT).alias(name)).n_unique())
+            start = frame[part].head(2 * RUN_LIMIT).alias(name)
+            self.check(part, (start if start.dtype.is_integer() else as_text(start)).n_unique())
         packed = np.zeros(0, np.int64)
         if self.source.user:
             keys = self._keys(batch.frame[self.source.user])
@@ -162,17 +164,14 @@ class Counter:
                 found = codes.take(keys, mode="clip")
                 self._unlabelled.update(keys[found == codes[-1]][:20].tolist())
                 frame = frame.with_columns(pl.Series(part, found))
-            frame = frame.with_columns(user=keys != EMPTY, key=keys)
-            cells = frame.group_by(*self.parts, "user").agg("key", count=pl.len())
-            keys = cells.drop_in_place("key").explode(empty_as_null=False).to_numpy()
-            packed = keys << CELL_BITS | np.repeat(np.arange(len(cells)), cells["count"].to_numpy())
+            cells, which = tally(frame.with_columns(user=keys != EMPTY), traced=True)
+            packed = keys << CELL_BITS | which
             cells = cells.with_columns(user=pl.when("user").then(True))
         else:
-            cells = frame.group_by(*self.parts).len("count")
+            cells, _ = tally(frame, traced=False)
         return cells.with_columns(
             *(as_text(cells[part]) for part in self.columns),
             *(pl.Series(p, [*c.names, ""]).gather(cells[p]) for p, c in self.labels.items()),
-            pl.col("count").cast(pl.Int64),
         ), packed
 
     def _keys(self, ids: pl.Series) -> Integers:

@@ -163,10 +163,12 @@ def _flattened(frame: pl.DataFrame) -> pl.DataFrame:
 def _sink(file: IO[bytes], kind: str, frames: Iterator[pl.DataFrame]) -> None:
     first = next(frames)
     rows = register_io_source(lambda *_: chain([first], frames), schema=first.schema)
+    target = cast("IO[bytes]", _Opaque(file))
     try:
-        (rows.sink_parquet if kind == "parquet" else rows.sink_ipc)(
-            cast("IO[bytes]", _Opaque(file))
-        )
+        if kind == "parquet":  # on logs, zstd's level 1 is as small as its default, and quicker
+            rows.sink_parquet(target, compression_level=1)
+        else:
+            rows.sink_ipc(target)
     except PolarsError as error:
         raise OSError(str(error).partition("\n")[0]) from error
 

@@ -76,7 +76,7 @@ class Rows:
             ]
             return work(pl.DataFrame(columns + [part.frame[name] for name in extras]))
 
-        return self._labelled.map(build, [*self._needed(), *extras])
+        return self._labelled.map(build, [*self._needed(), *extras], integers=not extras)
 
     def _needed(self) -> list[str]:
         counting = self._labelled.log.counting

@@ -20,7 +20,7 @@ from flag.data.cells import integer_cells, text_cells
 from flag.data.dialects import Dialect
 from flag.data.ids import Vocabulary, canonical_ids
 from flag.data.records import Records
-from flag.data.scanning import as_array, positions, replaced
+from flag.data.scanning import as_array, odd_so_far, positions, replaced
 from flag.data.splicing import splice
 from flag.data.tables import REMOVED
 from flag.data.tallies import tally
@@ -59,6 +59,24 @@ def test_replacing(text, old, new):
 def test_finding(size):
     mask = np.random.default_rng(size).random(size) < 0.3
     assert positions(mask).tolist() == np.flatnonzero(mask).tolist()
+    assert odd_so_far(mask).tolist() == (mask.cumsum() % 2 == 1).tolist()
+
+
+@settings(max_examples=600)
+@given(
+    st.lists(st.sampled_from(["a", ",", ",", "\n", '"a,b"', '"\n"', '""', '"', " ", "\r\n", "\r"])),
+    st.sampled_from([",", "\t"]),
+)
+def test_strict_quoting_parts_cells_as_the_lenient_reader_does(pieces, separator):
+    def cells(dialect):
+        marked = dialect.mark("".join([*pieces, "\n"]).replace(",", separator).encode())
+        return [row.split(marked.separator) for row in marked.data.split(marked.end)]
+
+    class Lenient(Dialect):
+        def _mark_strict(self, *_):
+            return None
+
+    assert cells(Dialect(separator, b"\n", 2)) == cells(Lenient(separator, b"\n", 2))
 
 
 @thorough
@@ -102,7 +120,13 @@ def test_integer_cells(cells):
 
 @given(
     st.lists(
-        st.lists(st.sampled_from(["", "a", " é ", '"x,y"', '""', '5"']), min_size=4, max_size=4)
+        st.lists(
+            st.sampled_from(
+                ["", "a", " é ", '"x,y"', '""', '5"', '"a""b"', '"a"b"', ' "a"', '"7"']
+            ),
+            min_size=4,
+            max_size=4,
+        )
     )
 )
 def test_one_column_equals_that_column_of_all(rows):
@@ -111,6 +135,8 @@ def test_one_column_equals_that_column_of_all(rows):
     records = Records(marked, dialect, 4)
     every = [column.to_list() for column in records.cells(range(4))]
     assert [records.cells([k])[0].to_list() for k in range(4)] == every
+    if (numbers := records.integers(0)) is not None:
+        assert list(map(str, numbers)) == every[0]
 
 
 @thorough

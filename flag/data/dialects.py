@@ -1,10 +1,13 @@
 """How a delimited file separates its cells and rows, and how quotes hide those separators."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from flag.data.scanning import replaced
+import numpy as np
+
+from flag.data.scanning import as_array, odd_so_far, replaced, swapped
 from flag.errors import DataError, UsageError
 
 SPACES = " "
@@ -63,8 +66,11 @@ class Dialect:
         """Find the real separators and row ends of a block."""
         separator, end = self.separator.encode(), b"\n"
         spare = (control for control in _CONTROLS if control not in data)
+        quoted = self.quoting and b'"' in data
         try:
-            if not (self.quoting and b'"' in data and self._may_hide_separators(data)):
+            if quoted and (marked := self._mark_strict(data, spare)):
+                return marked
+            if not (quoted and self._may_hide_separators(data)):
                 separator = separator if len(separator) == 1 else next(spare)
                 return Marked(self._normalise(data, separator, end), separator, end)
             separator, end, gap = next(spare), next(spare), next(spare)
@@ -77,7 +83,9 @@ class Dialect:
     def cut(self, data: bytes, stop: int) -> int:
         """Move a block's end back from the line end ``stop`` until it is in no quoted cell."""
         edges = (self.separator.encode(), b"\n", b"\r")
-        quotes = data.count(b'"', 0, stop) if self.quoting and b'"' in data else 0
+        quotes = 0
+        if self.quoting and b'"' in data:
+            quotes = int(np.count_nonzero(as_array(data)[:stop] == ord('"')))
         while quotes % 2:
             last = stop
             while (last := data.rfind(b'"', 0, last)) > 0 and data[last - 1] == ord('"'):
@@ -97,6 +105,31 @@ class Dialect:
         elif self.separator in cell or "\n" in cell:
             raise DataError(f"{cell!r} cannot be a cell of a {self.separator} file. Write .csv.")
         return cell.encode()
+
+    def _mark_strict(self, data: bytes, spare: Iterator[bytes]) -> Marked | None:
+        """The quick way, where every quote opens a cell, closes one, or is doubled inside one."""
+        separator, end, text = self.separator.encode(), b"\n", replaced(data, b"\r\n", b"\n")
+        if len(separator) > 1 or self.separator == SPACES or b"\r" in text:
+            return None
+        array = as_array(text)
+        quotes, gaps, ends = array == ord('"'), array == separator[0], array == end[0]
+        inside = odd_so_far(quotes)
+        covered = inside | quotes
+        covered |= gaps
+        covered |= ends
+        if inside[-1] or (quotes[1:] > covered[:-1]).any() or (quotes[:-1] > covered[1:]).any():
+            return None  # a stray quote, as in 5" disk
+        if (ends & inside).any():
+            if separator == b"\t" or len(text) < len(data):
+                return None
+            end = next(spare)
+            text = swapped(as_array(text), ends > inside, ord("\n"), end[0]).tobytes()
+        if (gaps & inside).any():
+            separator = next(spare)
+            text = swapped(
+                as_array(text), gaps > inside, ord(self.separator), separator[0]
+            ).tobytes()
+        return Marked(text, separator, end)
 
     def _normalise(self, data: bytes, separator: bytes, end: bytes) -> bytes:
         if b"\r" in data:

@@ -109,7 +109,7 @@ class Vocabulary:
         return np.repeat(self._encode_text(values[first]), np.diff(first, append=len(values)))
 
     def _encode_text(self, text: pl.Series) -> Keys:
-        if len(text) and text[0].isdecimal():
+        if len(text) and text[0].isdecimal() and len(text[0]) <= 8:
             numbers = text.cast(pl.UInt32, strict=False).to_numpy()
             least = _LEAST_OF_LENGTH.take(text.str.len_bytes().to_numpy(), mode="clip")
             if ((least <= numbers) & (numbers < _DIRECT_LIMIT)).all():  # so no 007, +7 or null

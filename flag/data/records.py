@@ -82,6 +82,7 @@ class Records:
     def __init__(self, marked: Marked, dialect: Dialect, width: int) -> None:
         self.marked, self.dialect, self.width = marked, dialect, width
         self._bytes = as_array(marked.data)
+        self._quoted = dialect.quoting and b'"' in marked.data
         # Not a cached_property: in Python 3.11 all instances share its lock, so threads queue.
         self._found: _Edges | None = None
 
@@ -107,28 +108,44 @@ class Records:
 
     def integers(self, column: int) -> pl.Series | None:
         """A column as integers, if every cell is the plain spelling of a small one."""
-        return integer_cells(self.marked.data, *self._spans(column))
+        return integer_cells(self.marked.data, *self._unwrapped(*self._spans(column)))
 
     def cells(self, columns: Sequence[int]) -> list[pl.Series]:
         """Columns as text. An empty cell is null."""
         data, separator, end = self.marked.data, self.marked.separator, self.marked.end
         if len(columns) <= _FEW_COLUMNS:
-            frame = pl.DataFrame({str(k): text_cells(data, *self._spans(k)) for k in columns})
-        else:
-            # Without a header, Polars may take the first cell for a compression or byte-order mark.
-            header = separator.join(b"%d" % k for k in range(self.width)) + end
-            frame = pl.read_csv(
-                header + data,
-                columns=list(map(str, columns)),
-                separator=separator.decode(),
-                eol_char=end.decode(),
-                quote_char=None,
-                infer_schema=False,
-            )
-        if self.dialect.quoting and b'"' in data:
-            quoted = [c.name for c in frame if c.str.contains('"', literal=True).any()]
-            frame = frame.with_columns(unquote(pl.col(name)).alias(name) for name in quoted)
+            return [self._column(k).alias(str(k)) for k in columns]
+        # Without a header, Polars may take the first cell for a compression or byte-order mark.
+        header = separator.join(b"%d" % k for k in range(self.width)) + end
+        frame = pl.read_csv(
+            header + data,
+            columns=list(map(str, columns)),
+            separator=separator.decode(),
+            eol_char=end.decode(),
+            quote_char=None,
+            infer_schema=False,
+        )
+        quoted = [column.name for column in frame if self._has_quotes(column)]
+        frame = frame.with_columns(unquote(pl.col(name)).alias(name) for name in quoted)
         return [frame[str(k)] for k in columns]
+
+    def _column(self, column: int) -> pl.Series:
+        cells = text_cells(self.marked.data, *self._unwrapped(*self._spans(column)))
+        if not self._has_quotes(cells):
+            return cells
+        written = text_cells(self.marked.data, *self._spans(column))
+        return pl.select(unquote(pl.lit(written))).to_series()
+
+    def _has_quotes(self, cells: pl.Series) -> bool:
+        return self._quoted and cells.str.contains('"', literal=True).any()
+
+    def _unwrapped(self, starts: Offsets, lengths: Offsets) -> tuple[Offsets, Offsets]:
+        """Spans without the quotes at their two ends, which is enough if they hold no others."""
+        if not self._quoted:
+            return starts, lengths
+        wrapped = (self._bytes.take(starts) == ord('"')) & (lengths > 2)
+        wrapped &= self._bytes.take(starts + lengths - 1) == ord('"')
+        return starts + wrapped, lengths - 2 * wrapped
 
     def _spans(self, column: int) -> tuple[Offsets, Offsets]:
         """Where a column's cells start, and their lengths."""

@@ -41,6 +41,25 @@ def _counting(steps: int) -> pl.Series:
     return pl.Series(np.arange(steps * _STEP, dtype=np.int32))
 
 
+def odd_so_far(mask: Mask) -> Mask:
+    """``mask.cumsum() % 2 == 1``, worked out 64 places at a time."""
+    packed = np.packbits(mask, bitorder="little")
+    words = np.append(packed, np.zeros(-len(packed) % 8, np.uint8)).view("<u8")
+    for shift in 1, 2, 4, 8, 16, 32:
+        words ^= words << np.uint64(shift)
+    words[1:] ^= -np.bitwise_xor.accumulate(words[:-1] >> np.uint64(63))
+    return np.unpackbits(words.view(np.uint8), count=len(mask), bitorder="little").view(bool)
+
+
+def swapped(data: Bytes, where: Mask, old: int, new: int) -> Bytes:
+    """The bytes with ``new`` at some of the places that hold ``old``."""
+    if old == new:
+        return data
+    change = where.view(np.uint8) * np.uint8(old ^ new)
+    change ^= data
+    return change
+
+
 def replaced(data: bytes, old: bytes, new: bytes) -> bytes:
     """``data.replace(old, new)``."""
     if old == new or old[:1] not in data:
@@ -54,9 +73,7 @@ def replaced(data: bytes, old: bytes, new: bytes) -> bytes:
         found[1:] &= array[:-1] == old[0]
         if (found[1:] & found[:-1]).any():  # as in :::, where matches overlap
             return data.replace(old, new)
-    if old[-1] != new[0]:
-        change = found.view(np.uint8) * np.uint8(old[-1] ^ new[0])
-        array = np.bitwise_xor(array, change, out=change)
+    array = swapped(array, found, old[-1], new[0])
     if len(old) == 2:
         stays = np.ones(len(array), dtype=bool)
         np.logical_not(found[1:], out=stays[:-1])

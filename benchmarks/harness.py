@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-FLAG = [sys.executable, "-m", "flag"]
+FLAG = [sys.executable, "-P", "-m", "flag"]  # the installed package, not the working folder's
 
 # A child's peak memory starts from its parent's, so a fresh small process launches each command.
 _LAUNCHER = """

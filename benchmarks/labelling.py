@@ -29,6 +29,12 @@ WORDS = ["--alpha", peers.ALPHA, "--beta", peers.BETA]
 MANY_ROWS = {"items": 60_000, "exponent": 1.88, "min_size": 20, "max_size": 9000}
 FEW_ROWS = {"items": 60_000, "exponent": 2.0, "min_size": 1, "max_size": 30}
 EXTRAS = {"rating": "1:6,2.5:11,3:26,4:35,4.5:22", "time": "2000-01-01..2019-12-31"}
+# Ids of 13 or 14 characters, as in Amazon's reviews; and titles of which a fifth need quotes.
+USER, ITEM = pl.col("user_id"), pl.col("item_id")
+TEXT_ID = pl.format("A{}", USER.hash(SEED).cast(pl.String).str.head(12 + USER % 2))
+TITLE = pl.format(
+    "Film {}{}", ITEM, pl.when(ITEM % 5 == 0).then(pl.lit(", The")).otherwise(pl.lit(""))
+)
 
 
 def generate(users: int, shape: dict) -> pl.DataFrame:
@@ -59,9 +65,9 @@ def cases(users: int):
     shuffled = log.sample(fraction=1, shuffle=True, seed=SEED)
     yield "CSV, sorted", "log.csv", log, False
     yield "CSV, shuffled", "log.csv", shuffled, False
-    text = pl.format("u{}", pl.col("user_id").hash(SEED).cast(pl.String).str.head(13))
-    yield "CSV, text ids, sorted", "log.csv", log.with_columns(user_id=text), True
-    yield "CSV, text ids, shuffled", "log.csv", shuffled.with_columns(user_id=text), True
+    yield "CSV, text ids, sorted", "log.csv", log.with_columns(user_id=TEXT_ID), True
+    yield "CSV, text ids, shuffled", "log.csv", shuffled.with_columns(user_id=TEXT_ID), True
+    yield "CSV, quoted titles", "log.csv", shuffled.with_columns(title=TITLE), True
     yield "`::`", "log.dat", log, True
     yield "gzip", "log.csv.gz", log, True
     yield "JSON Lines", "log.jsonl", log, True
@@ -96,22 +102,33 @@ def assign_row(title, source, ids, folder, repeats, libraries):
 def assign_rows(folder: Path, users: int, repeats: int, *, large: bool):
     if not large and (real := movielens()):
         ids = pl.read_csv(real / "ratings.dat", separator=":", has_header=False).to_series()
-        yield assign_row("MovieLens 1M", real / "ratings.dat", ids, folder, 5, ["pandas", "polars"])
+        yield assign_row(
+            "MovieLens 1M", real / "ratings.dat", ids, folder, repeats, ["pandas", "polars"]
+        )
     for title, name, log, slow in cases(users):
         libraries = ["polars"] if slow and large else ["pandas", "polars"]
         source = save(log, folder / name)
-        yield assign_row(title, source, log["user_id"], folder, 1 if slow else repeats, libraries)
+        yield assign_row(title, source, log["user_id"], folder, repeats, libraries)
         source.unlink()
+
+
+def label_polars(numbers: np.ndarray, frame: pl.DataFrame) -> pl.DataFrame:
+    return peers.label_polars(frame.lazy(), numbers).collect()
 
 
 def memory_rows(users: int):
     """In one process: frames that are already loaded, and the fit."""
     log = generate(users, MANY_ROWS)
-    numbers = numbers_for(log["user_id"])
-    for order, rows in ("sorted", log), ("shuffled", log.sample(fraction=1, shuffle=True)):
+    shuffled = log.sample(fraction=1, shuffle=True, seed=SEED)
+    forms = {"sorted": log, "shuffled": shuffled}
+    forms |= {
+        f"text ids, {order}": rows.with_columns(user_id=TEXT_ID) for order, rows in forms.items()
+    }
+    for order, rows in forms.items():
+        numbers = numbers_for(rows["user_id"])
         frames = {
-            "pandas": (rows.to_pandas(), lambda frame: peers.label_pandas(frame, numbers)),
-            "Polars": (rows, lambda frame: peers.label_polars(frame.lazy(), numbers).collect()),
+            "pandas": (rows.to_pandas(), partial(peers.label_pandas, uniforms=numbers)),
+            "Polars": (rows, partial(label_polars, numbers)),
         }
         for kind, (frame, peer) in frames.items():
             ours = partial(flag.assign, frame, **MODEL, seed=SEED)
@@ -183,7 +200,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         tables = {
-            "small": (files, assign_rows(folder, small, 3, large=False)),
+            "small": (files, assign_rows(folder, small, 5, large=False)),
             "large": (files, assign_rows(folder, large, 3, large=True)),
             "memory": (["Work", "flag", "Peer", "Ratio"], memory_rows(large)),
             "verbs": (

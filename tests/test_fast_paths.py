@@ -7,6 +7,7 @@ from collections import Counter
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from hypothesis import example, given, settings
@@ -139,17 +140,61 @@ def test_one_column_equals_that_column_of_all(rows):
         assert list(map(str, numbers)) == every[0]
 
 
-@thorough
-@given(st.lists(in_runs(NUMBERS | st.none()), min_size=1, max_size=3))
-@example([["10", "1e3", "1000"], ["7", "+7"], ["0", "00"], ["33554431", "33554432"]])
+def columns(cells, *dtypes):
+    return st.builds(pl.Series, values=in_runs(cells | st.none()), dtype=st.sampled_from(dtypes))
+
+
+WHOLE = st.sampled_from([0, 1, 7, 2**25 - 1, 2**25, 10**14, 10**18, 2**63 - 1])
+SPELLED = NUMBERS | st.builds("{}{}".format, st.sampled_from(["", "", "0", "+", "-"]), WHOLE)
+IDS = (
+    columns(
+        SPELLED, pl.String, pl.Categorical, pl.Categorical(pl.Categories("own", physical=pl.UInt16))
+    )
+    | columns(
+        st.sampled_from(["7", "07", "a "]), pl.Enum(["a ", "07", "7"]), pl.Enum(["7", "a ", "07"])
+    )
+    | columns(WHOLE | st.integers(-(2**63), 2**63 - 1), pl.Int64, pl.Int128)
+    | columns(WHOLE | st.just(2**64 - 1), pl.UInt64)
+    | columns(
+        st.sampled_from([0.0, -0.0, 7.0, 7.5, -1.0, 2.0**24, np.nan, np.inf]),
+        pl.Float32,
+        pl.Float64,
+    )
+)
+
+
+@settings(max_examples=500)
+@given(st.lists(IDS, min_size=1, max_size=4))
+@example([pl.Series(ids) for ids in (["10", "1e3", "1000"], ["7", "+7"], ["0", "00"], [1e14, 7.0])])
 def test_keys_stand_for_canonical_ids(batches):
     vocabulary, pairs = Vocabulary(), set()
-    for batch in batches:
-        ids = pl.Series(batch, dtype=pl.String)
+    for ids in batches * 2:
         keys = vocabulary.encode(ids)
         assert vocabulary.decode(keys).to_list() == canonical_ids(ids).to_list()
         pairs |= set(zip(keys.tolist(), canonical_ids(ids), strict=True))
     assert len(pairs) == len({text for _, text in pairs})
+
+
+def test_large_ids_that_share_a_slot_keep_their_own_keys():
+    rng, vocabulary = np.random.default_rng(0), Vocabulary()
+    numbers = rng.integers(2**63, size=20_000)
+    batches = [pl.Series(rng.choice(numbers, 5000)) for _ in range(30)]
+    found = threads.in_order(partial(vocabulary.encode, ids) for ids in batches)
+    for ids, keys in zip(batches, list(found), strict=True):
+        assert vocabulary.decode(keys).equals(ids.cast(pl.String))
+
+
+@pytest.mark.parametrize("kind", ["object", "category"])
+@pytest.mark.parametrize("where", [[], "user_id!=3", "user_id>=4"])
+def test_text_ids_in_a_pandas_frame_are_read_as_in_a_polars_frame(kind, where):
+    spellings = pl.col("user_id").replace({"1": " 2", "5": None, "6": "7.0"})
+    log = log_of(sample_sizes(30)).cast(pl.String).with_columns(spellings)
+    frame = pd.DataFrame(log.to_dict(as_series=False)).astype(kind)
+    ours, theirs = (flag.assign(rows, beta=0.2, where=where) for rows in (frame, log))
+    assert ours.labels.to_dict("list") == theirs.labels.to_dict(as_series=False)
+    assert (
+        ours.log["flag_group"].dropna().tolist() == theirs.log["flag_group"].drop_nulls().to_list()
+    )
 
 
 @thorough

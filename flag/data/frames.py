@@ -58,11 +58,12 @@ class PandasTable(Table):
         self._levels = [k for k, n in enumerate(rows.index.names) if n and str(n) not in own]
         names = unique_names(own + [str(rows.index.names[k]) for k in self._levels])
         super().__init__("the frame", "pandas", names, named=named)
-        self._converted: dict[int, pl.Series] = {}
+        self._converted: dict[tuple[int, bool], pl.Series] = {}
 
     def loaders(self, wanted: Wanted) -> Loaders:
         names = self.columns if wanted.whole else wanted.columns
-        frame = pl.DataFrame({name: self._convert(self.columns.index(name)) for name in names})
+        coded = None if wanted.whole else wanted.id_column
+        frame = pl.DataFrame({n: self._convert(self.columns.index(n), n == coded) for n in names})
         return PolarsTable(frame, self.name, self.kind).loaders(wanted)
 
     def lookup(self, wanted: str | int) -> str | None:
@@ -70,15 +71,16 @@ class PandasTable(Table):
         labels = list(self.rows.columns)
         return self.columns[labels.index(wanted)] if wanted in labels else super().lookup(wanted)
 
-    def _convert(self, position: int) -> pl.Series:
-        if position not in self._converted:
+    def _convert(self, position: int, coded: bool) -> pl.Series:
+        if (position, coded) not in self._converted:
             level = position - self.rows.shape[1]
-            self._converted[position] = from_pandas(
+            self._converted[position, coded] = from_pandas(
                 self.rows.iloc[:, position]
                 if level < 0
-                else self.rows.index.get_level_values(self._levels[level])
+                else self.rows.index.get_level_values(self._levels[level]),
+                coded=coded,
             )
-        return self._converted[position]
+        return self._converted[position, coded]
 
 
 def table_of(source: Any) -> Table:
@@ -107,8 +109,11 @@ def is_spark(source: object) -> bool:
     return "pyspark.sql" in sys.modules and isinstance(source, sys.modules["pyspark.sql"].DataFrame)
 
 
-def from_pandas(values: Any) -> pl.Series:
-    """A pandas column in Polars. Unlike ``pl.from_pandas``, it takes mixed types and no PyArrow."""
+def from_pandas(values: Any, *, coded: bool = False) -> pl.Series:
+    """A pandas column in Polars. Unlike ``pl.from_pandas``, it takes mixed types and no PyArrow.
+
+    With ``coded``, text comes as categories.
+    """
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iufb":
         return pl.Series(values.to_numpy(), nan_to_null=True)
     try:
@@ -116,11 +121,13 @@ def from_pandas(values: Any) -> pl.Series:
     except TypeError:  # lists cannot be hashed
         lists = values.where(values.notna(), None).tolist()
         return pl.Series([c.tolist() if hasattr(c, "tolist") else c for c in lists], strict=False)
-    items = distinct.tolist()
+    items = distinct.astype(object).tolist()
     mixed = len(set(map(type, items))) > 1
     known = pl.Series(list(map(str, items)) if mixed else items, strict=False)
     if known.dtype == pl.Object or known.has_nulls():
         known = pl.Series(list(map(str, items)))
+    if coded and known.dtype == pl.String:
+        known = known.cast(pl.Categorical(pl.Categories.random()))
     return known.extend_constant(None, 1).gather(codes)  # a missing value has the code -1
 
 

@@ -1,25 +1,23 @@
 """Ids: their one spelling as text, and small integers that stand for them during a run."""
 
 import threading
-from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from flag.data.memos import Cache, Memo, grown
 from flag.errors import DataError
 from flag.wording import listed
 
 Keys = NDArray[np.integer]
-Number = TypeVar("Number", bound=np.integer)
 
 EMPTY = 0
 """The key of an empty or missing id."""
 
 _DIRECT_LIMIT = 1 << 25
 _PROBE = 512
-_LEAST_OF_LENGTH = np.array([0, 0, *10 ** np.arange(1, 9)], dtype=np.uint32)
+_LEAST_OF_LENGTH = np.array([0, 0, *10 ** np.arange(1, 19)])
 _ROUNDED = r"^-?(\d(\.\d+)?[eE]\+\d+|\d{17,}\.0+|9\d{15}\.0+)$"
 
 
@@ -69,6 +67,29 @@ def _whole_scientific(spelled: pl.Series) -> pl.Series:
     return numbers.cast(pl.Int64, strict=False).cast(pl.String).set(~exact.fill_null(False), None)
 
 
+def _as_integers(floats: pl.Series) -> pl.Series:
+    """Floats as integers, if all are whole and too small to have been rounded; else as they are."""
+    floats = floats.fill_nan(None)
+    numbers = floats.drop_nulls().to_numpy()
+    exact = (numbers < min(2 ** np.finfo(numbers.dtype).nmant, 10**15)) & ~np.signbit(numbers)
+    return floats.cast(pl.Int64) if (exact & (numbers == np.floor(numbers))).all() else floats
+
+
+def _plain_numbers(values: pl.Series) -> NDArray[np.int64] | None:
+    """Integers or text as 64-bit integers, if that loses nothing: so no 007 or +7."""
+    is_text = values.dtype == pl.String
+    if is_text and not values[0].isdecimal():
+        return None
+    if (cast := values.cast(pl.Int64, strict=False)).has_nulls():
+        return None
+    numbers = cast.to_numpy()
+    if not is_text:
+        return numbers
+    lengths = values.str.len_bytes().to_numpy()
+    plain = lengths.max() < len(_LEAST_OF_LENGTH) and (_LEAST_OF_LENGTH[lengths] <= numbers).all()
+    return numbers if plain else None
+
+
 def natural_order(ids: pl.Series) -> Keys:
     """Positions that sort ids the same way whatever their first order: 2 comes before 10."""
     numbers = ids.cast(pl.Int64, strict=False)
@@ -88,33 +109,37 @@ class Vocabulary:
         self._lock = threading.RLock()
         # A key stands for a small whole number n, or for the category c of a text, kept as ~c.
         self._meanings, self._count = np.zeros(0, dtype=np.int64), 0
-        self._numbers = _Memo(self._lock, self._new_keys)
-        self._texts = _Memo(self._lock, lambda categories: self._new_keys(~categories))
-        self._spellings = _Memo(self._lock, self._resolve)
+        self._numbers = Memo(self._lock, self._new_keys)
+        self._texts = Memo(self._lock, lambda categories: self._new_keys(~categories))
+        self._spellings = Memo(self._lock, self._resolve)
+        self._large = Cache(lambda numbers: self._of_spellings(pl.Series(numbers).cast(pl.String)))
+        self._categories: list[tuple[pl.Series, Memo]] = []
         self._texts(np.array([EMPTY]))
 
     def encode(self, values: pl.Series) -> Keys:
-        if values.dtype.is_integer() and len(values) and not values.has_nulls():
-            numbers = values.to_numpy() if values.dtype not in (pl.Int128, pl.UInt128) else None
-            if numbers is not None and numbers.min() >= 0 and numbers.max() < _DIRECT_LIMIT:
-                return self._numbers(numbers)
-        if values.dtype != pl.String:
+        """Each value's key. Spelling and looking up text is slow, so other types avoid it."""
+        if values.dtype.is_float():
+            values = _as_integers(values)
+        coded = isinstance(values.dtype, pl.Categorical | pl.Enum)
+        if not (coded or values.dtype.is_integer() or values.dtype == pl.String):
             values = canonical_ids(values)
-        values = values.fill_null("") if values.has_nulls() else values
+        if values.has_nulls() or values.is_empty():
+            keys = np.full(len(values), EMPTY, dtype=np.uint32)
+            if values.count():
+                keys[values.is_not_null().to_numpy()] = self.encode(values.drop_nulls())
+            return keys
+        if coded:
+            return self._of_categories(values)
+        if values.dtype.is_integer() and values.dtype not in (pl.Int128, pl.UInt128):
+            numbers = values.to_numpy()
+            if numbers.min() >= 0 and numbers.max() < _DIRECT_LIMIT:
+                return self._numbers(numbers)
         probe = values.head(_PROBE)
         if 4 * (probe[1:] != probe[:-1]).sum() >= len(probe) - 1:
-            return self._encode_text(values)
+            return self._of_each(values)
         # Most logs keep a user's rows together.
         first = np.append(0, np.flatnonzero((values[1:] != values[:-1]).to_numpy()) + 1)
-        return np.repeat(self._encode_text(values[first]), np.diff(first, append=len(values)))
-
-    def _encode_text(self, text: pl.Series) -> Keys:
-        if len(text) and text[0].isdecimal() and len(text[0]) <= 8:
-            numbers = text.cast(pl.UInt32, strict=False).to_numpy()
-            least = _LEAST_OF_LENGTH.take(text.str.len_bytes().to_numpy(), mode="clip")
-            if ((least <= numbers) & (numbers < _DIRECT_LIMIT)).all():  # so no 007, +7 or null
-                return self._numbers(numbers)
-        return self._spellings(self._intern(text))
+        return np.repeat(self._of_each(values[first]), np.diff(first, append=len(values)))
 
     def decode(self, keys: Keys) -> pl.Series:
         meanings = self._meanings[np.asarray(keys, dtype=np.intp)]
@@ -133,6 +158,29 @@ class Vocabulary:
             return np.argsort(meanings)
         return natural_order(self.decode(keys))
 
+    def _of_each(self, values: pl.Series) -> Keys:
+        if (numbers := _plain_numbers(values)) is None:
+            return self._of_spellings(values.cast(pl.String))
+        small = numbers.min() >= 0 and numbers.max() < _DIRECT_LIMIT
+        return self._numbers(numbers) if small else self._large(numbers)
+
+    def _of_spellings(self, text: pl.Series) -> Keys:
+        return self._spellings(self._intern(text))
+
+    def _of_categories(self, values: pl.Series) -> Keys:
+        dtype = values.dtype
+
+        def look_up(codes: Keys) -> Keys:
+            names = pl.Series(codes).cast(values.to_physical().dtype).cat.to(dtype)
+            return self.encode(names.cast(pl.String))
+
+        with self._lock:
+            # While a series of the type is kept, Polars gives its codes no other meaning.
+            memo = next((memo for kept, memo in self._categories if kept.dtype == dtype), None)
+            if memo is None:
+                self._categories.append((values, memo := Memo(self._lock, look_up)))
+        return memo(values.to_physical().to_numpy())
+
     def _intern(self, text: pl.Series) -> Keys:
         return text.cast(self._dtype).to_physical().to_numpy()
 
@@ -142,7 +190,7 @@ class Vocabulary:
     def _resolve(self, categories: Keys) -> Keys:
         """The key of each new spelling."""
         ids = self._spelled(categories)
-        if not ids.str.contains(r"[^!-*/-~-]|^\d*$").any():  # already canonical, and no numbers
+        if not ids.str.contains(r"[^!-*/-~-]|^\d{0,8}$").any():  # canonical, and no small numbers
             return self._texts(categories)
         ids = canonical_ids(ids)
         numbers = ids.cast(pl.Int64, strict=False)
@@ -158,41 +206,3 @@ class Vocabulary:
         self._meanings = grown(self._meanings, self._count)
         self._meanings[first : self._count] = meanings
         return np.arange(first, self._count)
-
-
-class _Memo:
-    """A function from small integers to keys, computed once for each integer."""
-
-    def __init__(self, lock: threading.RLock, compute: Callable[[Keys], Keys]) -> None:
-        self._lock, self._compute = lock, compute
-        self._known = np.zeros(1, dtype=np.uint32)  # the key plus 1, or 0; the last is always 0
-
-    def __call__(self, numbers: Keys) -> Keys:
-        found = self._known.take(numbers, mode="clip")
-        if not found.all():
-            first = found == 0
-            first[1:] &= numbers[1:] != numbers[:-1]
-            new = distinct(numbers[first].astype(np.int64))
-            with self._lock:
-                known = grown(self._known, int(new[-1]) + 2)
-                new = new[known[new] == 0]  # another thread may have got there first
-                known[new] = self._compute(new) + 1
-                self._known = known
-            found = known.take(numbers)
-        found -= 1
-        return found
-
-
-def distinct(values: NDArray[Number]) -> NDArray[Number]:
-    """The sorted distinct values, several times sooner than ``np.unique``. Sorts its argument."""
-    values.sort()
-    return values.compress(np.append(True, values[1:] != values[:-1])[: len(values)])
-
-
-def grown(array: NDArray[Number], size: int) -> NDArray[Number]:
-    """The array with room for at least ``size`` entries; new ones are 0."""
-    if size <= len(array):
-        return array
-    larger = np.zeros(size + size // 2, dtype=array.dtype)
-    larger[: len(array)] = array
-    return larger

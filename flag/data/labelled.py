@@ -83,7 +83,7 @@ class LabelledLog:
 
         needed = [*([] if trail else log.selection_columns), *columns]
         for count, result in log.table.map(
-            needed, label, "Labelling", whole=whole, integers=integers
+            needed, label, "Labelling", whole=whole, integers=integers, id_column=log.id_column
         ):
             rows += count
             yield result

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from flag.data.ids import EMPTY, Keys, Vocabulary, distinct, grown
+from flag.data.ids import EMPTY, Keys, Vocabulary
 from flag.data.logs import Log, Mask
+from flag.data.memos import distinct, grown
 from flag.data.names import key, usual_columns
 from flag.data.readings import Reading, describe_reading, no_population, outside_limits
 from flag.data.tables import Batch
@@ -103,7 +104,7 @@ def count_profiles(log: Log, *, again: bool = False) -> Profiles:
     rows, sizes = np.zeros(1, dtype=np.int64), np.zeros(1, dtype=np.int64)
     totals, pairs, merged = np.zeros(4 + len(log.filters), dtype=np.int64), list[Keys](), 1 << 22
     plain = not (paired or counting)
-    for part in log.table.map(columns, tally, "Counting", integers=True):
+    for part in log.table.map(columns, tally, "Counting", integers=True, id_column=log.id_column):
         totals += [part.batch_rows, part.skipped, part.breaks, part.uncounted, *part.removed]
         rows = grown(rows, max(int(end.max(initial=0)) for end in part.ends) + 1)
         np.add.at(rows, part.ends[0], 1)

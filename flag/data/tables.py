@@ -53,6 +53,7 @@ class Wanted:
     columns: list[str]
     whole: bool
     integers: bool
+    id_column: str | None = None
 
 
 Done = float | None
@@ -94,16 +95,18 @@ class Table(ABC):
         *,
         whole: bool = False,
         integers: bool = False,
+        id_column: str | None = None,
     ) -> Iterator[T]:
         """Apply ``work`` to each batch, on several threads, and yield the results in order.
 
         ``whole`` fills ``Batch.whole``. With ``integers``, a text column comes as integers in any
-        batch where that loses nothing, which is much quicker for a ``Vocabulary``.
+        batch where that loses nothing, which is much quicker for a ``Vocabulary``. For the same
+        reason the ``id_column`` may come as categories.
         """
         # Freeing one large block makes glibc keep, not unmap, the batches' temporary arrays.
         # That saves a page fault for every 4 kB of them, which is a quarter of the run time.
         np.empty(30 << 20, dtype=np.uint8)
-        wanted = Wanted(list(dict.fromkeys(columns)), whole, integers)
+        wanted = Wanted(list(dict.fromkeys(columns)), whole, integers, id_column)
 
         def process(load: Callable[[], Batch], number: int, done: Done) -> tuple[T, Done]:
             return work(replace(load(), number=number)), done

@@ -9,8 +9,9 @@ import numpy as np
 import polars as pl
 
 from flag.data.exports.measures import ratings_of, times_of
-from flag.data.ids import EMPTY, Keys, Vocabulary, grown
+from flag.data.ids import EMPTY, Keys, Vocabulary
 from flag.data.labelled import LabelledLog
+from flag.data.memos import grown
 from flag.data.tables import REMOVED, Batch, Codes
 from flag.options import SIDES, Side
 

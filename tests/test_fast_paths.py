@@ -123,7 +123,21 @@ def test_integer_cells(cells):
     st.lists(
         st.lists(
             st.sampled_from(
-                ["", "a", " é ", '"x,y"', '""', '5"', '"a""b"', '"a"b"', ' "a"', '"7"']
+                [
+                    "",
+                    "a",
+                    " é ",
+                    '"x,y"',
+                    '""',
+                    '5"',
+                    '"a""b"',
+                    '"a"b"',
+                    ' "a"',
+                    '"7"',
+                    "7\r",
+                    '"a"\r',
+                    "\r",
+                ]
             ),
             min_size=4,
             max_size=4,

@@ -74,6 +74,7 @@ FORMS = {
     "stray quotes": CLEAN.replace("4.5", '5" disk'),
     "unquoted tabs": CLEAN.replace(",", "\t").replace("4.5", '"a', 1).replace("4.5", '12"'),
     "crlf": CLEAN.replace("\n", "\r\n"),
+    "doubled returns": CLEAN.replace("\n", "\r\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "mixed ends": CLEAN.replace("\n", "\r\n", 9),
     "bom": CLEAN.encode("utf-8-sig"),

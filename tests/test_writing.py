@@ -293,3 +293,11 @@ def test_an_output_that_recycles_its_pages_is_whole(write, tmp_path, monkeypatch
     log = write("log.csv", log_of(sample_sizes(3000)).write_csv())
     result = flag.assign(log, **HALF, output=tmp_path / "o.csv")
     assert (tmp_path / "o.csv").read_text() == result.log.write_csv()
+
+
+def test_doubled_returns_leave_none_before_the_label(write, tmp_path):
+    source = write("log.csv", "user,item\r\r\n1,a\r\r\n2,b\r\r\n")
+    flag.assign(source, alpha=0, beta=0.5, output=tmp_path / "out.csv")
+    assert [line.count(b",") for line in (tmp_path / "out.csv").read_bytes().splitlines()] == [
+        2
+    ] * 3

@@ -136,6 +136,7 @@ class Dialect:
             data = replaced(data, b"\r\n", b"\n")
             if self.newline == b"\r":
                 data = replaced(data, b"\r", b"\n")
+            data = replaced(data, b"\r\n", b"\n")  # Python's csv on Windows may write two returns
         if self.separator == SPACES:
             data = data.replace(b"\t", b" ")
             while b"  " in data:

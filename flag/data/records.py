@@ -155,7 +155,10 @@ class Records:
             np.add(cells[column - 1 :: self.width], 1, out=starts)
         else:
             np.add(ends[:-1], 1, out=starts[1:])
-        return starts, cells[column :: self.width] - starts
+        lengths = cells[column :: self.width] - starts
+        if b"\r" in self.marked.data:  # left by `paste` on CRLF files; Polars drops it too
+            lengths -= (self._bytes.take(starts + lengths - 1) == ord("\r")) & (lengths > 0)
+        return starts, lengths
 
     def appended(self, column: str, names: Sequence[str], codes: Codes) -> memoryview:
         """The rows as they were, each with its label as a last cell; removed rows are left out."""

@@ -355,3 +355,10 @@ def test_parts_that_are_not_one_table_are_refused(write, tmp_path, files, messag
         write(name, content)
     with pytest.raises(flag.DataError, match=message):
         labels(tmp_path)
+
+
+@pytest.mark.parametrize("note", ["a\tb\nc\td", "a\tb\tc\nd", "a\tb\nc\td\ne", "a\tb\tc"])
+def test_a_quoted_cell_of_a_tab_separated_file_may_hold_tabs_and_breaks(write, note):
+    log = LOG.with_columns(pl.col("rating").shift(1, fill_value=note).reverse())
+    table = open_table(write("log.tsv", log.write_csv(separator="\t")))
+    assert table.read(["rating"])["rating"].equals(log["rating"])

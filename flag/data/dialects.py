@@ -160,5 +160,6 @@ class Dialect:
         opening = rb'"(?:(?<![^%b]")|(?<=[%b] "))' % (edges, edges)
         if self.separator == "\t" and self.width:
             # Many tab-separated files have no quoting. Two stray quotes must not swallow rows.
-            opening += rb'(?!(?=[^"]*\n)(?:[^"\t]*+\t){%d})' % max(self.width - 1, 1)
+            tabs = max(self.width - 1, 1)
+            opening += rb'(?!(?=[^"]*?\n(?:[^\t\n]*+\t){%d})(?:[^"\t]*+\t){%d})' % (tabs, tabs)
         return re.compile(rb'(%b[^"]*+(?:""[^"]*+)*+")(?= *[%b])' % (opening, edges))

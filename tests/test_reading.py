@@ -342,6 +342,7 @@ def test_a_folder_of_text_parts_is_one_table(write, tmp_path, header):
         ({"part-0": CLEAN, "part-1": BARE}, "part-1 has the columns"),
         ({"part-0": BARE, "part-1": CLEAN}, "header"),
         ({"part-0": CLEAN, "part-1": CLEAN + "1,2\n"}, "part-1, line"),
+        ({"day=1/part-0": CLEAN, "day=2/part-0": CLEAN}, "without partitions"),
         ({"part-0": LINES, "part-1": LINES}, "Join them"),
         ({"part-0": CLEAN, "_temporary/0/part-1": CLEAN}, "running or has failed"),
         (
@@ -362,3 +363,14 @@ def test_a_quoted_cell_of_a_tab_separated_file_may_hold_tabs_and_breaks(write, n
     log = LOG.with_columns(pl.col("rating").shift(1, fill_value=note).reverse())
     table = open_table(write("log.tsv", log.write_csv(separator="\t")))
     assert table.read(["rating"])["rating"].equals(log["rating"])
+
+
+@pytest.mark.parametrize("name", ["part-0.parquet", "day=1/part-0.parquet"])
+def test_far_dates_in_sparks_parquet_are_kept(write, tmp_path, name):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    log = LOG.with_columns(until=pl.datetime(9999, 12, 31), since=pl.datetime(2024, 1, 1))
+    as_spark = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    write(name, written(lambda file: parquet.write_table(log.to_arrow(), file, **as_spark)))
+    labelled = flag.assign(tmp_path, beta=0.2).log
+    assert labelled.select(log.columns).rows() == log.rows()
+    assert ("day" in labelled.columns) == ("day" in name)

@@ -34,6 +34,7 @@ def spark():
         settings = {
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
+            "spark.sql.session.timeZone": "America/Denver",
             "spark.ui.enabled": "false",
             "spark.ui.showConsoleProgress": "false",
             "spark.sql.shuffle.partitions": "3",
@@ -182,13 +183,7 @@ def test_the_sessions_time_zone_moves_no_row(spark, tmp_path, zone):
     hours = pl.datetime(2024, 1, 1) + pl.duration(hours=pl.int_range(pl.len()) % 48)
     LOG.with_columns(at=hours.dt.replace_time_zone(zone)).write_parquet(tmp_path / "log.parquet")
     options = {"log": tmp_path / "log.parquet", "beta": 0.2, "where": "at>=2024-01-02"}
-    spark.conf.set("spark.sql.session.timeZone", "America/Denver")
-    try:
-        assert same_rows(
-            flag.assign(**options, engine="spark").labels, flag.assign(**options).labels
-        )
-    finally:
-        spark.conf.unset("spark.sql.session.timeZone")
+    assert same_rows(flag.assign(**options, engine="spark").labels, flag.assign(**options).labels)
 
 
 def test_both_engines_read_back_what_spark_wrote(spark, tmp_path):
@@ -209,6 +204,22 @@ def test_both_engines_read_back_what_spark_wrote(spark, tmp_path):
     assert written.sort(pl.all()).equals(expected.sort(pl.all()))
     assert flag.attach(log, labels=tmp_path / "users.csv").log.equals(local.log)
     assert flag.attach(spread(spark, log), labels=url).unlabelled_rows == 0
+
+
+def test_times_come_out_in_utc_and_whole(spark, tmp_path):
+    log = LOG.with_columns(at=pl.datetime(9999, 12, 30, time_zone="America/New_York"))
+    log.write_parquet(tmp_path / "log.parquet")
+    moment = log["at"].dt.convert_time_zone("UTC")
+    for name in "out.parquet", "out.csv":
+        result = flag.assign(
+            tmp_path / "log.parquet", beta=0.2, engine="spark", output=tmp_path / name
+        )
+    assert "not America/New_York" in str(result)
+    assert pl.read_parquet(tmp_path / "out.parquet/*.parquet")["at"].equals(moment)
+    assert pl.read_csv(tmp_path / "out.csv/*.csv")["at"][0] == "9999-12-30T05:00:00.000000Z"
+    LOG.with_columns(at=pl.lit(0, pl.Datetime("ns"))).write_parquet(tmp_path / "fine.parquet")
+    with pytest.raises(flag.DataError, match="in nanoseconds"):
+        flag.fit(tmp_path / "fine.parquet", engine="spark")
 
 
 def test_a_late_failure_leaves_nothing(spark, tmp_path):
@@ -239,6 +250,7 @@ def test_partitions_are_columns_and_a_readme_is_no_part(spark, write, tmp_path):
     ("files", "message"),
     [
         ({"_log.csv": "user,item\n1,2\n"}, "Rename"),
+        ({"10:30.csv": "user,item\n1,2\n"}, "Rename"),
         ({"log.csv": gzip.compress(b"user,item\n1,2\n")}, "is compressed"),
         ({"log.csv.gz": "user,item\n1,2\n"}, "is not compressed"),
         ({"log.csv": 'user,item\n1,"a\nb"\n'}, "line break"),

@@ -47,6 +47,12 @@ class SparkJob:
             raise UsageError(f"{output} is named for two outputs. Give each its own name.")
         self.delivery.files = {role: target.name for role, target in self._targets.items()}
         self.delivery.record_beside(t.path for t in self._targets.values() if t.path)
+        assert isinstance(log.table, SparkTable)
+        log.notes += [
+            f"Spark keeps no time zones: the labelled log has the same moments in {name!r}, but in "
+            f"UTC and not {zone}, so a filter by date may part it elsewhere."
+            for name, zone in log.table.zones.items()
+        ]
         self.profiles = count_on_spark(log)
 
     def draw(self, plan: Plan) -> Drawing:

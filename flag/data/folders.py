@@ -38,6 +38,11 @@ def only_table(place: Place) -> Place:
     if not place.is_dir() or parquet_parts(place) or text_parts(place):
         return place
     inside = data_files(place)
+    if len(inside) > 1 and all(child.is_dir() and "=" in child.name for child in inside):
+        raise DataError(
+            f"{place} holds partitions such as {inside[0].name}, which are read only if every "
+            "file in them is Parquet. Write the folder as Parquet, or without partitions."
+        )
     if len(inside) != 1:
         holds = f"holds {listed(child.name for child in inside)}" if inside else "is empty"
         remedy = "Give the path of" if isinstance(place, Path) else "Unpack it, and give"

@@ -12,9 +12,10 @@ from flag.data import places
 from flag.data.blocks import TextFile
 from flag.data.delimited import AdjacencyTable, DelimitedParts, DelimitedTable
 from flag.data.dialects import parse_separator
-from flag.data.folders import data_files, only_table, parquet_parts, text_parts, unlike_parts
+from flag.data.folders import only_table, parquet_parts, text_parts, unlike_parts
 from flag.data.frames import PolarsTable, is_spark, table_of
 from flag.data.json_lines import JsonLinesTable
+from flag.data.parquet import open_parquet
 from flag.data.places import Place
 from flag.data.sniffing import is_adjacency, sniff
 from flag.data.tables import Table
@@ -89,14 +90,12 @@ def open_place(
     require_choice("--input-format", given, INPUT_FORMATS)
     if place.is_dir():
         if parts := parquet_parts(place):
-            return _open_parquet_parts(place, parts)
+            return open_parquet(place, parts)
         return _open_text_parts(place, options, expected)
     start = places.first_bytes(place, 1024)
     kind = given or next((k for magic, k in _SIGNATURES.items() if start.startswith(magic)), None)
     if kind == "parquet":
-        return PolarsTable(
-            pl.scan_parquet(places.seekable_path(place), glob=False), name, "Parquet"
-        )
+        return open_parquet(place, [place])
     if kind == "arrow":
         path = places.seekable_path(place)
         with places.reading(name):
@@ -126,18 +125,6 @@ def open_place(
     if known and not table.named and len(table.columns) >= len(names):
         table.columns[: len(names)], table.named = names, True
     return table
-
-
-def _open_parquet_parts(folder: Place, parts: list[Place]) -> Table:
-    paths, name = list(map(places.seekable_path, parts)), places.label(folder)
-    with places.reading(name):
-        columns = [list(pl.scan_parquet(path, glob=False).collect_schema()) for path in paths]
-    for part, its in zip(parts, columns, strict=True):
-        if set(its) != set(columns[0]):
-            raise unlike_parts(parts[0], columns[0], part, its)
-    partitioned = any(child.is_dir() for child in data_files(folder))
-    scan = pl.scan_parquet(paths, glob=False, hive_partitioning=partitioned)
-    return PolarsTable(scan, name, "Parquet folder")
 
 
 def _open_text_parts(folder: Place, options: ReadOptions, expected: Collection[str]) -> Table:

@@ -103,15 +103,22 @@ def transformed(
 def cached(rows: DataFrame) -> DataFrame:
     """Keep rows until the verb ends. Left longer, they would answer for files that have changed."""
     if rows.storageLevel == StorageLevel.NONE:  # else the cache is the caller's own
-        settings = rows.sparkSession.conf
-        before = str(settings.get(_ADAPT_CACHE))
-        settings.set(_ADAPT_CACHE, "true")  # or the smallest log is cached and written in 200 parts
-        try:
-            with running():
-                release_later(rows.cache().unpersist)
-        finally:
-            settings.set(_ADAPT_CACHE, before)
+        # Or the smallest log is cached, and then written, in 200 parts.
+        with setting(rows, _ADAPT_CACHE, "true"), running():
+            release_later(rows.cache().unpersist)
     return rows
+
+
+@contextmanager
+def setting(rows: DataFrame, name: str, value: str) -> Iterator[None]:
+    """Change a setting of the frame's session for a while."""
+    settings = rows.sparkSession.conf
+    before = str(settings.get(name))
+    settings.set(name, value)
+    try:
+        yield
+    finally:
+        settings.set(name, before)
 
 
 def collect(rows: DataFrame) -> pl.DataFrame:
@@ -129,6 +136,11 @@ def running(remedy: str = "") -> Iterator[None]:
         own = re.search(r"flag\.errors\.\w+: (.*)", str(error))
         cause = re.search(r"(?:Exception|Error): (.*)|(\[[A-Z_.]+\].*)", str(error))
         failure = (cause[0] if cause else str(error)).rstrip(".")
+        if "TIMESTAMP(NANOS" in failure:
+            raise DataError(
+                "Spark cannot read a Parquet column of times in nanoseconds. Write it in "
+                "microseconds (in pandas, with coerce_timestamps='us'), or use the local engine."
+            ) from error
         message = own[1] if own else f"Spark failed: {failure}. {remedy}"
         raise DataError(message.rstrip()) from error
 

@@ -62,15 +62,17 @@ def distribute(source: PathLike, options: ReadOptions, expected: Collection[str]
     remote = SparkTable(rows, str(place), f"{table.kind}, on Spark")
     remote.named, remote.notes = table.named, table.notes
     remote.list_separators = table.list_separators
-    remote.zones = {name: zone for name, zone in zones.items() if zone}
+    remote.zones = {name: zone for name, zone in zones.items() if zone not in (None, "UTC")}
     return replace(dataset, log=remote, place=place)
 
 
 def _url(file: Place) -> str:
     """A file as Spark finds it, which goes by its name where the local reader goes by content."""
     assert isinstance(file, Path)
-    if file.name.startswith(("_", ".")):
-        raise DataError(f"Spark skips files whose names start with _ or a dot. Rename {file}.")
+    if file.name.startswith(("_", ".")) or ":" in file.name:
+        raise DataError(
+            f"Spark reads no file whose name has a colon, or starts with _ or a dot. Rename {file}."
+        )
     with file.open("rb") as raw:
         packed = raw.read(8) != places.first_bytes(file, 8)
     if packed != (file.suffix in (".gz", ".bz2")) or file.suffix == ".xz":

@@ -9,7 +9,7 @@ from pyspark.sql.types import ArrayType, BinaryType, MapType
 
 from flag.data.outputs import Outputs
 from flag.data.places import PathLike
-from flag.data.spark.frames import SparkTable, refuse, running
+from flag.data.spark.frames import SparkTable, refuse, running, setting
 from flag.data.spark.sources import local_path
 from flag.errors import DataError
 
@@ -20,6 +20,7 @@ _WHOLE_CELLS = {
     "ignoreTrailingWhiteSpace": "false",
     "timestampFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSSXXX",
     "timestampNTZFormat": "yyyy-MM-dd'T'HH:mm:ss.SSSSSS",
+    "timeZone": "UTC",
     "escape": '"',
 }
 
@@ -47,7 +48,9 @@ class Target:
                     writer = _flattened(rows).write.options(**_WHOLE_CELLS)
                     writer.csv(self._url, sep=separator, header=True)
                 else:
-                    rows.write.parquet(self._url)
+                    # Other programs read Spark's default, INT96, as nanoseconds with no zone.
+                    with setting(rows, "spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS"):
+                        rows.write.parquet(self._url)
         except DataError as error:
             if "PATH_ALREADY_EXISTS" in str(error):
                 raise self._taken() from None

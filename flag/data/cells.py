@@ -54,7 +54,8 @@ def text_cells(data: bytes, starts: Offsets, lengths: Offsets) -> pl.Series:
     if longest <= _LONGEST_ID and _changes(data, starts[:_PROBE], lengths[:_PROBE]).mean() < 0.25:
         first = np.flatnonzero(_changes(data, starts, lengths))  # a user's rows are together
         runs = np.repeat(np.arange(len(first), dtype=np.uint32), np.diff(first, append=len(starts)))
-        starts, lengths = starts[first], lengths[first]
+        data = _from_each(data, starts[first], longest + 1).tobytes()  # Polars copies what it gets
+        starts, lengths = np.arange(len(first)) * (longest + 1), lengths[first]
     cut = pl.lit(pl.Series([data])).bin.slice(pl.Series(starts), pl.Series(lengths))
     cells = pl.select(cut).to_series().cast(pl.String)
     cells = cells if shortest else cells.set(pl.Series(lengths == 0), None)

@@ -47,6 +47,12 @@ class Marked:
     data: bytes
     separator: bytes
     end: bytes
+    plain: bool = False
+    """Known to hold no quote and no carriage return."""
+
+    def holds(self, byte: bytes) -> bool:
+        """Whether there is a quote, or a carriage return."""
+        return not self.plain and byte in self.data
 
 
 @dataclass(frozen=True)
@@ -66,8 +72,12 @@ class Dialect:
         """Find the real separators and row ends of a block."""
         separator, end = self.separator.encode(), b"\n"
         spare = (control for control in _CONTROLS if control not in data)
-        quoted = self.quoting and b'"' in data
+        quotes = b'"' in data
+        quoted = self.quoting and quotes
         try:
+            if not quotes and self.separator != SPACES and b"\r" not in data:
+                marker = separator if len(separator) == 1 else next(spare)
+                return Marked(replaced(data, separator, marker), marker, end, plain=True)
             if quoted and (marked := self._mark_strict(data, spare)):
                 return marked
             if not (quoted and self._may_hide_separators(data)):

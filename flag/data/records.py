@@ -82,7 +82,7 @@ class Records:
     def __init__(self, marked: Marked, dialect: Dialect, width: int) -> None:
         self.marked, self.dialect, self.width = marked, dialect, width
         self._bytes = as_array(marked.data)
-        self._quoted = dialect.quoting and b'"' in marked.data
+        self._quoted = dialect.quoting and marked.holds(b'"')
         # Not a cached_property: in Python 3.11 all instances share its lock, so threads queue.
         self._found: _Edges | None = None
 
@@ -156,7 +156,7 @@ class Records:
         else:
             np.add(ends[:-1], 1, out=starts[1:])
         lengths = cells[column :: self.width] - starts
-        if b"\r" in self.marked.data:  # left by `paste` on CRLF files; Polars drops it too
+        if self.marked.holds(b"\r"):  # left by `paste` on CRLF files; Polars drops it too
             lengths -= (self._bytes.take(starts + lengths - 1) == ord("\r")) & (lengths > 0)
         return starts, lengths
 
@@ -173,8 +173,8 @@ class Records:
 
     def separated_by(self, separator: str) -> "Records | None":
         """The same cells in a plain file with another separator, unless one would need quotes."""
-        data, new = self.marked.data, separator.encode()
-        clashes = (b'"', b"\r") if new == self.marked.separator else (b'"', b"\r", new)
-        if any(clash in data for clash in clashes):
+        marked, new = self.marked, separator.encode()
+        clash = new != marked.separator and new in marked.data
+        if clash or marked.holds(b'"') or marked.holds(b"\r"):
             return None
         return Records(self.marked, Dialect(separator, b"\n"), self.width)

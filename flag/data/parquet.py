@@ -1,6 +1,6 @@
 """Parquet files and folders as tables."""
 
-from pathlib import Path
+from functools import cached_property, partial
 
 import polars as pl
 
@@ -8,32 +8,40 @@ from flag.data import places
 from flag.data.folders import data_files, unlike_parts
 from flag.data.frames import PolarsTable
 from flag.data.places import Place
+from flag.data.tables import Loaders, Wanted
 
 
-def open_parquet(place: Place, parts: list[Place]) -> PolarsTable:
-    """A file, which is its own one part, or a folder whose parts have the same columns."""
-    paths, name = list(map(places.seekable_path, parts)), places.label(place)
-    partitioned = place.is_dir() and any(child.is_dir() for child in data_files(place))
-    with places.reading(name):
-        schemas = [pl.scan_parquet(path, glob=False).collect_schema() for path in paths]
+class ParquetTable(PolarsTable):
+    """A file, which is its own one part, or a folder of parts. Opening it reads only footers."""
+
+    def __init__(self, place: Place, parts: list[Place]) -> None:
+        self._paths, name = list(map(places.seekable_path, parts)), places.label(place)
+        with places.reading(name):
+            schemas = [pl.scan_parquet(path, glob=False).collect_schema() for path in self._paths]
+        self._schema = first = schemas[0]
         for part, its in zip(parts, schemas, strict=True):
-            if its.keys() != schemas[0].keys():
-                raise unlike_parts(parts[0], schemas[0].names(), part, its.names())
-        schema = _with_far_dates(paths, schemas[0])
-    rows = pl.scan_parquet(paths, glob=False, hive_partitioning=partitioned, schema=schema)
-    return PolarsTable(rows, name, "Parquet folder" if place.is_dir() else "Parquet")
+            if its.keys() != first.keys():
+                raise unlike_parts(parts[0], first.names(), part, its.names())
+        self._times = [name for name, dtype in first.items() if dtype == pl.Datetime("ns", None)]
+        nested = place.is_dir() and any(child.is_dir() for child in data_files(place))
+        self._scan = partial(pl.scan_parquet, self._paths, glob=False, hive_partitioning=nested)
+        super().__init__(self._scan(), name, "Parquet folder" if place.is_dir() else "Parquet")
 
+    def loaders(self, wanted: Wanted) -> Loaders:
+        if any(wanted.whole or name in wanted.columns for name in self._times) and self._far:
+            self.rows = self._scan(schema={**self._schema, **self._far})
+        return super().loaders(wanted)
 
-def _with_far_dates(paths: list[Path], schema: pl.Schema) -> dict[str, pl.DataType] | None:
-    """The schema to read by, if the default would lose dates.
+    @cached_property
+    def _far(self) -> dict[str, pl.DataType]:
+        """The columns whose dates the default would lose, with the type that keeps them.
 
-    Spark and Hive store times as INT96. Polars reads that in nanoseconds unless told otherwise,
-    and gives every date they cannot reach, such as 9999-12-31, the largest value.
-    """
-    times = [name for name, dtype in schema.items() if dtype == pl.Datetime("ns", None)]
-    if not times or "ARROW:schema" in pl.read_parquet_metadata(paths[0]):
-        return None
-    latest = pl.selectors.by_name(*times).cast(pl.Int64).max()
-    found = pl.scan_parquet(paths, glob=False).select(latest).collect().row(0, named=True)
-    far = {name: pl.Datetime("us") for name in times if found[name] == 2**63 - 1}
-    return {**schema, **far} if far else None
+        Spark and Hive store times as INT96. Polars reads that in nanoseconds unless told otherwise,
+        and gives every date they cannot reach, such as 9999-12-31, the largest value.
+        """
+        with places.reading(self.name):
+            if "ARROW:schema" in pl.read_parquet_metadata(self._paths[0]):
+                return {}
+            times = pl.selectors.by_name(*self._times)
+            latest = self._scan().select(times.cast(pl.Int64).max()).collect()
+        return {column.name: pl.Datetime("us") for column in latest if column[0] == 2**63 - 1}

@@ -15,7 +15,7 @@ from flag.data.dialects import parse_separator
 from flag.data.folders import only_table, parquet_parts, text_parts, unlike_parts
 from flag.data.frames import PolarsTable, is_spark, table_of
 from flag.data.json_lines import JsonLinesTable
-from flag.data.parquet import open_parquet
+from flag.data.parquet import ParquetTable
 from flag.data.places import Place
 from flag.data.sniffing import is_adjacency, sniff
 from flag.data.tables import Table
@@ -90,12 +90,12 @@ def open_place(
     require_choice("--input-format", given, INPUT_FORMATS)
     if place.is_dir():
         if parts := parquet_parts(place):
-            return open_parquet(place, parts)
+            return ParquetTable(place, parts)
         return _open_text_parts(place, options, expected)
     start = places.first_bytes(place, 1024)
     kind = given or next((k for magic, k in _SIGNATURES.items() if start.startswith(magic)), None)
     if kind == "parquet":
-        return open_parquet(place, [place])
+        return ParquetTable(place, [place])
     if kind == "arrow":
         path = places.seekable_path(place)
         with places.reading(name):

@@ -15,7 +15,7 @@ from flag.data import places
 from flag.data.datasets import Dataset, open_dataset
 from flag.data.delimited import DelimitedTable
 from flag.data.folders import parquet_parts, text_parts
-from flag.data.frames import PolarsTable
+from flag.data.parquet import ParquetTable
 from flag.data.places import PathLike, Place
 from flag.data.records import Records, tidy
 from flag.data.spark.frames import SparkTable, refuse, running, transformed
@@ -52,7 +52,7 @@ def distribute(source: PathLike, options: ReadOptions, expected: Collection[str]
     with running():
         if isinstance(table, DelimitedTable):
             rows = _parse(urls, table, options)
-        elif isinstance(table, PolarsTable) and table.kind.startswith("Parquet"):
+        elif isinstance(table, ParquetTable):
             base = (place if place.is_dir() else place.parent).resolve()
             rows = _session(options).read.parquet(*urls, basePath=f"file://{base}")
             own = table.rows.lazy().select(leaves(table.rows.collect_schema()).values())

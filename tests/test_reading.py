@@ -374,3 +374,10 @@ def test_far_dates_in_sparks_parquet_are_kept(write, tmp_path, name):
     labelled = flag.assign(tmp_path, beta=0.2).log
     assert labelled.select(log.columns).rows() == log.rows()
     assert ("day" in labelled.columns) == ("day" in name)
+
+
+def test_a_part_that_starts_with_empty_lines_is_read(write, tmp_path):
+    write("part-0", LOG[:50].write_csv())
+    write("part-1", "\n" * 10 + LOG[50:].write_csv())
+    write("part-2", "\n")
+    assert labels(tmp_path) == EXPECTED

@@ -70,7 +70,7 @@ def text_parts(folder: Place) -> list[Place]:
     parts = data_files(folder)
     if len(parts) < 2 or not all(p.is_file() and re.match(r"part[-_]?\d", p.name) for p in parts):
         return []
-    return _in_order([part for part in parts if places.first_bytes(part, 8).strip()])
+    return _in_order([part for part in parts if not _is_blank(part)])
 
 
 def unlike_parts(
@@ -80,6 +80,11 @@ def unlike_parts(
         f"{other} has the columns {listed(its)}, but {first.name} has {listed(columns)}. "
         "Write every part of the folder alike, or move that one out."
     )
+
+
+def _is_blank(file: Place) -> bool:
+    start = places.first_bytes(file, 1024)
+    return len(start) < 1024 and not start.strip()
 
 
 def _in_order(parts: list[Place]) -> list[Place]:

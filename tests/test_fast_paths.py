@@ -274,3 +274,8 @@ def test_threads_stay_a_few_tasks_ahead_and_end_with_their_reader():
     results.close()
     assert next(numbers) <= 12
     assert threading.active_count() <= before
+
+
+def test_a_task_cannot_end_the_stream_unnoticed():
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        list(threads.in_order(iter([int, partial(next, iter([])), int])))

@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 import polars as pl
@@ -30,9 +30,12 @@ def in_order(tasks: Iterator[Callable[[], T]]) -> Iterator[T]:
         try:
             with fetching:
                 results.append(result)
-                task = next(tasks)
-            result.set_result(task())
-        except BaseException as error:  # the end of the tasks too, and Polars's panics
+                task = next(tasks, None)
+            if task is None:
+                result.cancel()  # marks the end
+            else:
+                result.set_result(task())
+        except BaseException as error:  # Polars's panics too
             result.set_exception(error)
         return True
 
@@ -47,12 +50,12 @@ def in_order(tasks: Iterator[Callable[[], T]]) -> Iterator[T]:
             while True:
                 while not (results and results[0].done()) and step():
                     pass
-                if isinstance(results[0].exception(), StopIteration):
-                    return
                 yield results.popleft().result()
                 room.release()
                 if threads > 1:
                     pool.submit(help_out)
+        except CancelledError:
+            return
         finally:
             while room.acquire(blocking=False):
                 pass

@@ -75,14 +75,12 @@ class Dialect:
         quotes = b'"' in data
         quoted = self.quoting and quotes
         try:
-            if not quotes and self.separator != SPACES and b"\r" not in data:
-                marker = separator if len(separator) == 1 else next(spare)
-                return Marked(replaced(data, separator, marker), marker, end, plain=True)
             if quoted and (marked := self._mark_strict(data, spare)):
                 return marked
             if not (quoted and self._may_hide_separators(data)):
                 separator = separator if len(separator) == 1 else next(spare)
-                return Marked(self._normalise(data, separator, end), separator, end)
+                plain = not quotes and b"\r" not in data
+                return Marked(self._normalise(data, separator, end), separator, end, plain)
             separator, end, gap = next(spare), next(spare), next(spare)
         except StopIteration:
             raise DataError("this is binary data, not text. Save it as CSV or Parquet.") from None

@@ -7,10 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from flag.data.memos import Cache, Memo, grown
+from flag.data.memos import Keys as Keys
 from flag.errors import DataError
 from flag.wording import listed
-
-Keys = NDArray[np.integer]
 
 EMPTY = 0
 """The key of an empty or missing id."""
